@@ -1,0 +1,103 @@
+"""Where a recording rises above its background, and whether it is voiced there.
+
+Shapes: T frames, B frequency bins, M mel bands.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from digitkern.arrays import Bools, Floats
+from digitkern.frontend.spectrum import emphasis_gain
+from digitkern.settings import FeatureSettings
+
+Run = tuple[int, int]
+"""Frames from the first to before the second."""
+
+_TINY = 1e-30
+_DIGITAL_SILENCE = 1e-10  # of the loudest frame's power
+_SAME_LEVEL = 0.8  # nats: frames this close to the background's level are background
+_SURE_BACKGROUND = 0.2  # seconds of it, for the estimate to be trusted in full
+_WORD = 0.6  # seconds: a longer recording probably has some background
+_LEAST_SNR = 1.6
+_CLICK = 0.05  # seconds that a click lasts, once frames and smoothing have spread it
+_PITCH = (80, 400)  # Hz
+_VOICED = 0.3
+
+
+def loudness(bands: Floats, weights: Floats, shift: float) -> Floats:
+    """(T, M), (M,) -> (T,): power above the background; 0 where the frame does not stand out."""
+    smooth = bands.copy()
+    smooth[1:] += bands[:-1]
+    smooth[:-1] += bands[1:]
+    smooth[0] += bands[0]
+    smooth[-1] += bands[-1]
+    peak = float(smooth.max())
+    smooth *= 1 / max(peak, _TINY)
+    smooth += _DIGITAL_SILENCE
+    noise = background(smooth, shift)
+    stands_out = smooth @ (1 / noise) > _LEAST_SNR * len(noise)
+    smooth -= 2 * noise
+    return (np.maximum(smooth, 0, out=smooth) @ weights) * stands_out * peak
+
+
+def background(bands: Floats, shift: float) -> Floats:
+    """(T, M) -> (M,): the mean of the quietest frames, digital silence apart.
+
+    The quietest frames of a trimmed word are speech, so the estimate shrinks where they are few.
+    """
+    levels = np.log(bands).sum(axis=1) / bands.shape[1]
+    alive = np.sort(levels[levels > np.log(_DIGITAL_SILENCE) + 1])
+    if not len(alive):
+        return np.asarray(bands.mean(axis=0))
+    low = alive[int(min(0.25 * len(alive), 0.3 * max(0, len(alive) - _WORD / shift)))]
+    quiet = (levels < low + _SAME_LEVEL) & (levels >= alive[0])
+    count = np.count_nonzero(quiet)
+    return np.asarray(
+        (quiet @ bands) * (min(1, count * shift / _SURE_BACKGROUND) ** 2 / int(count))
+    )
+
+
+def sustained(levels: Floats, shift: float) -> Floats:
+    """(T,) -> (T,): the least level around each frame, which leaves nothing of a click."""
+    held = levels.copy()
+    for lag in range(1, round(_CLICK / shift / 2 + 0.1) + 1):
+        np.minimum(held[lag:], levels[:-lag], out=held[lag:])
+        np.minimum(held[:-lag], levels[lag:], out=held[:-lag])
+    return held
+
+
+def runs(mask: Bools, gap: float = 0) -> list[Run]:
+    """The stretches where `mask` holds, joined across gaps of up to `gap` frames."""
+    frames = mask.nonzero()[0]
+    if not len(frames):
+        return []
+    breaks = (frames[1:] - frames[:-1] > gap + 1).nonzero()[0].tolist()
+    starts, ends = [0, *(at + 1 for at in breaks)], [*breaks, -1]
+    return [(int(frames[a]), int(frames[b]) + 1) for a, b in zip(starts, ends, strict=True)]
+
+
+def voicing(power: Floats, levels: Floats, settings: FeatureSettings) -> float:
+    """(T, B), (T,): the autocorrelation's peak among pitch periods, around the loudest frame."""
+    loudest = int(levels.argmax())
+    spectrum = power[max(0, loudest - 2) : loudest + 3].sum(axis=0)
+    lags, total = _pitch_transform(settings)
+    return float((spectrum @ lags).max()) / max(float(spectrum @ total), _TINY)
+
+
+def is_voiced(power: Floats, levels: Floats, settings: FeatureSettings) -> bool:
+    return voicing(power, levels, settings) > _VOICED
+
+
+@cache
+def _pitch_transform(settings: FeatureSettings) -> tuple[Floats, Floats]:
+    """(B, lags) and (B,): from a spectrum to its autocorrelation at pitch periods and at 0."""
+    rate, length = settings.sample_frequency, settings.frame_samples
+    longest = min(rate // _PITCH[0], length // 2)
+    lags = np.arange(min(rate // _PITCH[1], longest), longest + 1)
+    angles = np.linspace(0, np.pi, settings.fft_size // 2 + 1)
+    weights = emphasis_gain(settings) ** -0.5 * (angles * rate / (2 * np.pi) > _PITCH[0])
+    window = np.hamming(length)
+    taper = np.correlate(window, window, "full")[length - 1 + lags] / (window @ window)
+    transform = weights[:, None] * np.cos(angles[:, None] * lags) / taper
+    return transform.astype(np.float32), weights

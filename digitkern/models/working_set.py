@@ -1,0 +1,172 @@
+"""Trains SVMs on any number of vectors while libsvm sees only those near a margin.
+
+Each two-class problem is solved on a small working set. One pass over all the vectors then finds
+those that violate the margin, and the worst join the set. When none is left the solution meets the
+optimality conditions of the full problem, so it is the full problem's solution.
+
+Shapes: N vectors of D dimensions, C classes, P problems, M vectors in a working set.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from digitkern.arrays import Floats, Ints, Rows, block_slices, take
+from digitkern.errors import UserError
+from digitkern.models.kernels import Kernel
+from digitkern.models.solver import TOLERANCE, Gram
+from digitkern.models.svm import Machine
+from digitkern.parallel import in_threads
+
+MOST_VECTORS = 9000  # in one working set: libsvm's copy of its kernel then takes 1.3 GB
+_FIRST = 120  # vectors of each side to start from
+_GROWTH = 150
+_ROOMY = 1500  # a larger set sheds vectors that lie well outside the margin
+_SHEDDING_ROUNDS = 30  # after these, sets only grow, which guarantees an end
+_CACHED_VALUES = 1 << 26  # of all the kernel matrices that are kept between rounds
+
+
+@dataclass(eq=False)
+class Problem:
+    """One two-class problem, with its solution on the current working set."""
+
+    signs: Ints  # (N,): 1, -1, or 0 for a vector that takes no part
+    members: Ints  # (M,)
+    gram: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))  # of the first few
+    coefficients: Floats = field(default_factory=lambda: np.empty(0))  # (M,)
+    bias: float = 0.0
+    decisions: Floats = field(default_factory=lambda: np.empty(0))  # (M,)
+
+    def summary(self) -> tuple[int, int, int, float]:
+        """The counts of vectors, support vectors and training errors, and the margin 1 / |w|."""
+        errors = self.signs[self.members] * self.decisions <= 0
+        squared_length = float(self.coefficients @ (self.decisions - self.bias))
+        counts = (int(np.count_nonzero(a)) for a in (self.signs, self.coefficients, errors))
+        return next(counts), next(counts), next(counts), max(squared_length, 1e-30) ** -0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    rows: Rows
+    kernel: Kernel
+    cost: float
+    jobs: int = 1
+
+    def fit(
+        self,
+        classes: Ints,
+        coding: Ints,
+        order: Ints,
+        on_round: Callable[[], object] = lambda: None,
+    ) -> list[Problem]:
+        """Solves each column of `coding`, (C, P), for vectors of the given `classes`, (N,).
+
+        The first working sets are taken from the start of `order`, a shuffle of the rows.
+        """
+        problems = [Problem(signs, _first_members(signs, order)) for signs in coding.T[:, classes]]
+        unsolved, rounds = problems, 0
+        while unsolved:
+            in_threads(lambda problem: self._solve(problem, len(problems)), unsolved, self.jobs)
+            decisions = self.decisions(self.machine(unsolved)[0])
+            rounds += 1
+            unsolved = [
+                problem
+                for problem, values in zip(unsolved, decisions.T, strict=True)
+                if _admit_violators(problem, values, shed=rounds <= _SHEDDING_ROUNDS)
+            ]
+            on_round()
+        return problems
+
+    def refit_without(self, problems: Sequence[Problem], folds: Ints) -> list[list[Problem]]:
+        """For each fold, the problems solved on their working sets less that fold's vectors.
+
+        `folds`, (N,), counts from 0. No kernel value is computed anew, which makes this cheap; it
+        is close to an exact refit, as a working set holds every vector that was ever near a margin.
+        """
+
+        def refit(problem: Problem) -> list[Problem]:
+            gram = Gram(self._gram(problem))
+            refits = []
+            for fold in range(folds.max() + 1):
+                kept = np.flatnonzero(folds[problem.members] != fold)
+                part = Problem(problem.signs, problem.members[kept])
+                signs = part.signs[part.members].astype(np.float64)
+                part.coefficients, part.bias = gram.solve(kept, signs, self.cost)
+                refits.append(part)
+            return refits
+
+        return [list(fold) for fold in zip(*in_threads(refit, problems, self.jobs), strict=True)]
+
+    def machine(self, problems: Sequence[Problem]) -> tuple[Machine, Ints]:
+        """The solutions as one machine, and the rows that are its support vectors."""
+        support = np.unique(np.concatenate([p.members[p.coefficients != 0] for p in problems]))
+        coefficients = np.zeros((len(support), len(problems)), np.float32)
+        for column, problem in enumerate(problems):
+            used = problem.coefficients != 0
+            places = np.searchsorted(support, problem.members[used])
+            coefficients[places, column] = problem.coefficients[used]
+        bias = np.array([problem.bias for problem in problems], np.float32)
+        return Machine(self.kernel, take(self.rows, support), coefficients, bias), support
+
+    def decisions(self, machine: Machine) -> Floats:
+        """(N, P)."""
+        blocks = list(block_slices(self.rows, most=1024))
+        return np.concatenate(
+            in_threads(lambda block: machine.decisions(self.rows[block]), blocks, self.jobs)
+        )
+
+    def _solve(self, problem: Problem, sharing: int) -> None:
+        values = self._gram(problem)
+        signs = problem.signs[problem.members].astype(np.float64)
+        everything = np.arange(len(signs))
+        problem.coefficients, problem.bias = Gram(values).solve(everything, signs, self.cost)
+        problem.gram = values if values.size * sharing <= _CACHED_VALUES else np.empty((0, 0))
+
+    def _gram(self, problem: Problem) -> Floats:
+        """(M, M), computing only the rows that `problem.gram` lacks."""
+        known, count = len(problem.gram), len(problem.members)
+        if known == count:
+            return problem.gram
+        vectors = take(self.rows, problem.members)
+        gram = np.empty((count, count), np.float32)
+        gram[:known, :known] = problem.gram
+        with np.errstate(over="ignore"):  # Gram refuses what overflows
+            for start in range(known, count, 1024):
+                end = min(start + 1024, count)
+                fresh = vectors[start:end]
+                gram[start:end, start:end] = self.kernel(fresh, fresh)
+                gram[start:end, :start] = self.kernel(fresh, vectors[:start])
+                gram[:start, start:end] = gram[start:end, :start].T
+        return gram
+
+
+def _first_members(signs: Ints, order: Ints) -> Ints:
+    return np.concatenate([order[signs[order] == sign][:_FIRST] for sign in (1, -1)])
+
+
+def _admit_violators(problem: Problem, decisions: Floats, shed: bool) -> bool:
+    """Adds the worst violators to the working set; False if there is none."""
+    margins = np.where(problem.signs != 0, problem.signs * decisions, np.inf)
+    if np.isnan(margins).any():
+        raise UserError("the kernel overflows; lower --degree or --gamma, or set --scale")
+    inside = margins[problem.members]
+    margins[problem.members] = np.inf
+    violators = np.flatnonzero(margins < 1 - TOLERANCE)
+    if not len(violators):
+        problem.decisions = decisions[problem.members]
+        return False
+    if shed and len(inside) > _ROOMY:
+        kept = np.flatnonzero((problem.coefficients != 0) | (inside < 1.1))
+        problem.members = problem.members[kept]
+        if len(problem.gram):
+            problem.gram = problem.gram[np.ix_(kept, kept)]
+    room = min(max(_GROWTH, len(problem.members) // 3), MOST_VECTORS - len(problem.members))
+    if room <= 0:
+        raise UserError(
+            f"one two-class problem needs more than {MOST_VECTORS} support vectors, the limit; "
+            "use --multiclass ovo or fewer recordings, and check the labels"
+        )
+    worst = violators[np.argsort(margins[violators], kind="stable")[:room]]
+    problem.members = np.concatenate([problem.members, worst])
+    return True

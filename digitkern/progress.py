@@ -1,0 +1,21 @@
+"""Progress bars, on a terminal only."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Callable, Iterator
+
+
+@contextlib.contextmanager
+def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
+    """Gives a function that advances the bar."""
+    log = logging.getLogger("digitkern")
+    if not (sys.stderr.isatty() and log.isEnabledFor(logging.INFO)) or total == 1:
+        yield lambda steps: None
+        return
+    from tqdm import tqdm
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    tqdm.monitor_interval = 0  # no thread, as workers are forked while a bar is open
+    with logging_redirect_tqdm([log]), tqdm(desc=title, total=total, unit=unit, leave=False) as bar:
+        yield bar.update
