@@ -1,0 +1,1 @@
+"""Users' material: data directories, manifests, recordings and other toolkits' files."""

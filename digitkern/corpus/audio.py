@@ -1,0 +1,257 @@
+"""Recordings as mono samples at one rate, from files, commands and standard input."""
+
+import contextlib
+import io
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+import soxr
+
+from digitkern.arrays import Floats
+from digitkern.corpus.datadir import Utterance, is_pipe
+from digitkern.corpus.decoders import Blocks, Decoded, decode
+from digitkern.errors import BadRecording, UserError
+
+LONGEST_WORD = 120  # seconds, of a recording or segment that is taken whole
+LONGEST_RECORDING = 12 * 3600  # seconds, of one that is cut into words or segments
+RATES = (2000, 768_000)
+MOST_CHANNELS = 64
+MOST_PIPED_BYTES = 1 << 32
+_OVERSHOOT = 0.5  # seconds by which a segment may pass the recording's end, as in Kaldi
+
+# Sources that no table can hold, as tables are text.
+STANDARD_INPUT = "\0stdin"
+LITERAL = "\0path:"  # before a path that would otherwise be taken for a command
+
+Watch = Callable[[Floats, int], None]
+"""Is shown each block as it was decoded, with its rate."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How recordings are read."""
+
+    allow_pipes: bool = False
+    channel: int | None = None  # from 0; None mixes them
+
+    def check(self, utterances: Sequence[Utterance]) -> None:
+        """Refuses piped entries that are not allowed, before any work starts."""
+        piped = next((u for u in utterances if is_pipe(u.source)), None)
+        if piped and not self.allow_pipes:
+            raise UserError(
+                f"the wav.scp entry of {piped.id} is a shell command:\n  {piped.source}\n"
+                "If you trust the directory, give --allow-pipes or set DIGITKERN_ALLOW_PIPES=1"
+            )
+
+
+@contextlib.contextmanager
+def open_audio(
+    source: str, reading: Reading, longest: float, watch: Watch | None = None
+) -> Iterator[Decoded]:
+    """A recording within the limits, whose blocks are checked as they are read."""
+    with _open_bytes(source, reading) as stream:
+        audio = decode(stream)
+        if not RATES[0] <= audio.rate <= RATES[1]:
+            raise BadRecording(
+                f"the rate is {audio.rate} Hz; the limits are {RATES[0]} to {RATES[1]}"
+            )
+        if not 0 < audio.channels <= MOST_CHANNELS:
+            raise BadRecording(f"{audio.channels} channels; the limit is {MOST_CHANNELS}")
+        if reading.channel is not None and reading.channel >= audio.channels:
+            raise BadRecording(
+                f"--channel is {reading.channel}, but the channels are 0 to {audio.channels - 1}"
+            )
+        _check_length(audio.seconds, longest)
+        with contextlib.closing(_checked_blocks(audio, longest, watch)) as blocks:
+            yield Decoded(audio.rate, audio.channels, audio.seconds, blocks)
+
+
+def _check_length(seconds: float, longest: float) -> None:
+    if seconds > longest:
+        remedy = "; use --sequence or `digitkern segment`" if longest == LONGEST_WORD else ""
+        raise BadRecording(f"{seconds:.0f} s or longer, and the limit is {longest} s{remedy}")
+
+
+def _checked_blocks(audio: Decoded, longest: float, watch: Watch | None) -> Blocks:
+    count = 0
+    with contextlib.closing(audio.blocks):
+        for block in audio.blocks:
+            count += len(block)
+            _check_length(count / audio.rate, longest)
+            if not np.abs(block).max() < 1e12:
+                raise BadRecording("some samples are NaN, infinite or absurdly large")
+            if watch:
+                watch(block, audio.rate)
+            yield block
+    if not count:
+        raise BadRecording("no samples: the file has only a header")
+
+
+@contextlib.contextmanager
+def _open_bytes(source: str, reading: Reading) -> Iterator[BinaryIO]:
+    if source != STANDARD_INPUT and not is_pipe(source):
+        try:
+            file = open(source.removeprefix(LITERAL), "rb")  # noqa: SIM115
+        except (OSError, ValueError) as error:
+            raise BadRecording(f"cannot open it: {getattr(error, 'strerror', error)}") from None
+        with file:
+            if file.seekable():
+                yield file
+            else:
+                with _spooled(file) as spool:
+                    yield spool
+    elif source == STANDARD_INPUT:
+        with _spooled(sys.stdin.buffer) as spool:
+            yield spool
+    else:
+        reading.check([Utterance("a recording", source)])
+        with _command_output(source[:-1]) as spool:
+            yield spool
+
+
+@contextlib.contextmanager
+def _spooled(stream: BinaryIO) -> Iterator[BinaryIO]:
+    """A copy of a pipe that can be rewound, on disk if it is large."""
+    first = stream.read(1 << 24)
+    if len(first) < 1 << 24:
+        yield io.BytesIO(first)
+        return
+    with tempfile.TemporaryFile() as spool:
+        spool.write(first)
+        while block := stream.read(1 << 24):
+            if spool.write(block) + spool.tell() > MOST_PIPED_BYTES:
+                raise BadRecording(f"more than {MOST_PIPED_BYTES >> 30} GiB came through the pipe")
+        yield spool
+
+
+@contextlib.contextmanager
+def _command_output(command: str) -> Iterator[BinaryIO]:
+    import subprocess
+
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            ["bash", "-o", "pipefail", "-c", command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        ) as process,
+        _spooled(process.stdout) as spool,  # type: ignore[arg-type]
+    ):
+        if status := process.wait():
+            errors.seek(0)
+            said = errors.read(4096).decode(errors="replace").strip().splitlines()[-1:]
+            raise BadRecording(": ".join([f"the command failed with status {status}", *said]))
+        yield spool
+
+
+def mono_blocks(audio: Decoded, rate: int, channel: int | None) -> Iterator[Floats]:
+    """The recording in blocks of one channel at `rate`."""
+    resampler = soxr.ResampleStream(audio.rate, rate, 1) if audio.rate != rate else None
+    offset = None
+    for block in _at_least(audio.blocks, 4 * audio.rate):
+        samples = (
+            block[:, channel or 0] if channel is not None or audio.channels == 1 else mix(block)
+        )
+        if resampler is None:
+            yield samples
+            continue
+        # The resampler takes the signal to start from zero, so a DC offset would become a click.
+        offset = samples.mean() if offset is None else offset
+        yield resampler.resample_chunk(samples - offset)
+    if resampler is not None:
+        yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _at_least(blocks: Iterator[Floats], size: int) -> Iterator[Floats]:
+    held, count = [], 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        if count >= size:
+            yield np.concatenate(held)
+            held, count = [], 0
+    if held:
+        yield np.concatenate(held)
+
+
+def mix(block: Floats) -> Floats:
+    """(samples, channels) -> (samples,): the mean, with any channel of opposite polarity turned."""
+    centred = block - block.mean(axis=0)
+    products = centred.T @ centred
+    powers = products.diagonal()
+    loudest = powers.argmax()
+    opposed = products[loudest] < -0.5 * np.sqrt(powers) * np.sqrt(powers[loudest])
+    return np.asarray(block @ (np.where(opposed, -1, 1) / block.shape[1]).astype(np.float32))
+
+
+def read_samples(
+    source: str, rate: int, reading: Reading, longest: float, watch: Watch | None = None
+) -> Floats:
+    with open_audio(source, reading, longest, watch) as audio:
+        return np.concatenate(list(mono_blocks(audio, rate, reading.channel)))
+
+
+def by_recording(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
+    """The utterances in groups, one for each time that a recording must be decoded."""
+    groups: dict[str, list[Utterance]] = {}
+    for utterance in utterances:
+        key = utterance.segment.recording if utterance.segment else utterance.id
+        groups.setdefault(key, []).append(utterance)
+    return list(groups.values())
+
+
+def pieces(
+    utterances: Sequence[Utterance], size: int = 32
+) -> tuple[list[list[list[Utterance]]], Callable[[list[list[Utterance]]], int]]:
+    """Units of work, each some recordings' groups, and a function that counts one's utterances."""
+    groups = by_recording(utterances)
+    step = max(1, size * len(groups) // max(1, len(utterances)))
+    units = [groups[start : start + step] for start in range(0, len(groups), step)]
+    return units, lambda unit: sum(map(len, unit))
+
+
+def read_group(
+    group: Sequence[Utterance],
+    rate: int,
+    reading: Reading,
+    longest: float = LONGEST_WORD,
+    watch: Watch | None = None,
+) -> Iterator[tuple[Utterance, Floats | BadRecording]]:
+    """The samples of each utterance of one recording, or what is wrong with it."""
+    try:
+        limit = LONGEST_RECORDING if group[0].segment else longest
+        samples = read_samples(group[0].source, rate, reading, limit, watch)
+    except BadRecording as error:
+        yield from ((utterance, error) for utterance in group)
+        return
+    for utterance in group:
+        try:
+            yield utterance, _cut(samples, rate, utterance, longest)
+        except BadRecording as error:
+            yield utterance, error
+
+
+def _cut(samples: Floats, rate: int, utterance: Utterance, longest: float) -> Floats:
+    if not (segment := utterance.segment):
+        return samples
+    length = len(samples) / rate
+    end = length if segment.end is None else segment.end
+    if segment.start >= length or end > length + _OVERSHOOT:
+        raise BadRecording(
+            f"the segment runs from {segment.start:g} to {end:g} s, but the recording ends at "
+            f"{length:.2f} s"
+        )
+    _check_length(end - segment.start, longest)
+    return samples[round(segment.start * rate) : round(end * rate)]
+
+
+def describe(utterance: Utterance, error: Exception | str) -> str:
+    """One line that names a bad recording and the cause."""
+    if utterance.source.removeprefix(LITERAL) in (utterance.id, STANDARD_INPUT):
+        return f"{utterance.id}: {error}"
+    return f"{utterance.id} ({utterance.source}): {error}"

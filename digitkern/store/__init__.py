@@ -1,0 +1,1 @@
+"""digitkern's files. Only `hdf` imports h5py."""

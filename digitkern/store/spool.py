@@ -1,0 +1,47 @@
+"""Rows that pass between stages within one process: in memory, or on disk once they are many."""
+
+import os
+import tempfile
+from typing import IO
+
+import numpy as np
+
+from digitkern.arrays import Floats
+from digitkern.errors import UserError
+
+_MEMORY_BYTES = 1 << 28
+
+
+class Spool:
+    def __init__(self, width: int, memory_bytes: int = _MEMORY_BYTES) -> None:
+        # The system lends pages only as they are first written.
+        self._memory: Floats = np.empty((memory_bytes // (4 * width), width), np.float32)
+        self._file: IO[bytes] | None = None
+        self.shape: tuple[int, ...] = 0, width
+
+    def append(self, rows: Floats) -> None:
+        start, end = self.shape[0], self.shape[0] + len(rows)
+        self.shape = end, self.shape[1]
+        if self._file is None and end <= len(self._memory):
+            self._memory[start:end] = rows
+            return
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.write(self._memory[:start].data)
+                self._memory = self._memory[:0].copy()
+            self._file.write(np.ascontiguousarray(rows, np.float32).data)
+            self._file.flush()
+        except OSError as error:
+            raise UserError(
+                f"cannot write working data in {tempfile.gettempdir()}: {error.strerror}; "
+                "set TMPDIR to a folder with more room"
+            ) from None
+
+    def __getitem__(self, rows: slice) -> Floats:
+        start, stop, _ = rows.indices(self.shape[0])
+        if self._file is None:
+            return self._memory[start:stop]
+        row_bytes = 4 * self.shape[1]
+        data = os.pread(self._file.fileno(), (stop - start) * row_bytes, start * row_bytes)
+        return np.frombuffer(data, np.float32).reshape(stop - start, self.shape[1])
