@@ -1,0 +1,3 @@
+from digitkern.cli import main
+
+main()

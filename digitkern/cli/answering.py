@@ -1,0 +1,128 @@
+"""The inputs and outputs of `recognize`."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from digitkern.cli.options import Values, decoding_of, log, reading_of, run_of
+from digitkern.corpus import audio
+from digitkern.corpus.datadir import Utterance, input_paths, is_pipe, read_data_dir
+from digitkern.files import write_text
+from digitkern.model import Model
+from digitkern.scoring.answers import Answer, ctm_lines, json_line, text_line
+from digitkern.shards import Shard
+from digitkern.stages import sharding
+from digitkern.stages.recognize import recognize_archive
+from digitkern.stages.sequence import recognize_audio
+from digitkern.store import hdf
+from digitkern.store.archives import read_part
+
+
+@dataclass(frozen=True)
+class Source:
+    """Recordings, or else archives at `paths`."""
+
+    utterances: Sequence[Utterance]
+    paths: Sequence[Path | str]
+    separator: str = " "
+
+    @classmethod
+    def of(cls, inputs: Sequence[str]) -> "Source":
+        first = Path(inputs[0])
+        if len(inputs) == 1 and inputs[0] != "-" and first.is_dir():
+            utterances = read_data_dir(first, text=False)
+            return cls(utterances, input_paths(first, utterances))
+        if all(hdf.is_hdf5(Path(name)) for name in inputs):
+            return cls([], inputs)
+        files = [
+            Utterance(name, audio.STANDARD_INPUT) if name == "-" else _file(name) for name in inputs
+        ]
+        return cls(files, inputs, "\t")
+
+
+def _file(name: str) -> Utterance:
+    """A path is never a command, even if it ends in |."""
+    return Utterance(name, audio.LITERAL + name if is_pipe(name) else name)
+
+
+@dataclass(frozen=True)
+class Answering:
+    model: Model
+    values: Values
+
+    def batch(self, source: Source, shard: Shard | None, output: Path | None) -> int:
+        decoding, utterances = decoding_of(self.values), source.utterances
+        if utterances:
+            if shard:
+                shard, utterances = (
+                    shard.of(utterances),
+                    sharding.share(utterances, shard, decoding.adapt),
+                )
+            answers = self._recognize(utterances)
+        else:
+            archive = read_part([Path(path) for path in source.paths], None, shard)
+            if decoding.sequence or (archive.shard and decoding.adapt):
+                raise click.UsageError(
+                    "--sequence, and --adapt on a shard, need audio, not an archive."
+                )
+            shard, answers = (
+                archive.shard,
+                recognize_archive(self.model, archive, decoding, run_of(self.values)),
+            )
+        text = "".join(self._format(answer, source.separator) for answer in answers)
+        if not output:
+            click.echo(text, nl=False, color=True)
+        elif shard:
+            model = hashlib.sha256(Path(self.model.name).read_bytes()).digest()
+            form = [self.values[name] for name in ("as_json", "ctm", "confidence", "channel")]
+            write_text(
+                output, sharding.header(shard.of([shard.corpus, model, decoding, form])) + text
+            )
+        else:
+            write_text(output, text)
+        return _complain(answers, utterances)
+
+    def serve(self, lines: Iterable[str]) -> int:
+        """Answers each path at once. A bad one gets an empty label, so that no caller waits."""
+        status = 0
+        for line in lines:
+            if name := line.rstrip("\r\n"):
+                [answer] = self._recognize([_file(name)])
+                status |= _complain([answer], [])
+                click.echo(self._format(answer, "\t") or f"{name}\t\n", nl=False, color=True)
+        return status
+
+    def _recognize(self, utterances: Sequence[Utterance]) -> list[Answer]:
+        distinct = list({utterance.id: utterance for utterance in utterances}.values())
+        reading, decoding, run = (
+            reading_of(self.values),
+            decoding_of(self.values),
+            run_of(self.values),
+        )
+        answers = {a.id: a for a in recognize_audio(self.model, distinct, reading, decoding, run)}
+        return [answers[utterance.id] for utterance in utterances]
+
+    def _format(self, answer: Answer, separator: str) -> str:
+        if self.values["as_json"]:
+            return json_line(answer, decoding_of(self.values).sequence) + "\n"
+        if answer.problem:
+            return ""
+        if self.values["ctm"]:
+            return "".join(line + "\n" for line in ctm_lines(answer))
+        return (
+            text_line(answer, separator, self.values["confidence"] or bool(self.values["n_best"]))
+            + "\n"
+        )
+
+
+def _complain(answers: Sequence[Answer], utterances: Sequence[Utterance]) -> int:
+    """Names the recordings that got no answer; the exit status."""
+    by_id = {utterance.id: utterance for utterance in utterances}
+    for answer in answers:
+        if answer.problem:
+            known = by_id.get(answer.id, Utterance(answer.id, answer.id))
+            log.error("Error: %s", audio.describe(known, answer.problem))
+    return int(any(answer.problem for answer in answers))

@@ -1,0 +1,44 @@
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command
+from digitkern.cli.options import (
+    PATH,
+    check_output,
+    log,
+    reading_of,
+    reading_options,
+    run_of,
+    skip_option,
+)
+
+
+@command("enrol")
+@click.argument("model", type=PATH)
+@click.argument("data_dir", type=PATH)
+@click.argument("new_model", type=PATH)
+@skip_option
+@reading_options
+def main(model: Path, data_dir: Path, new_model: Path, **values: Any) -> None:
+    """DATA_DIR has one or two labelled takes of each word. The corpus that MODEL was trained on
+    is not needed.
+
+    \b
+    Example:
+      digitkern enrol model.h5 data/my-takes mine.h5
+    """
+    from digitkern.corpus.datadir import input_paths, read_data_dir
+    from digitkern.stages.enrol import enrol
+    from digitkern.stages.featurize import Featurizer
+    from digitkern.store.models import read_model, write_model
+    from digitkern.store.spool import Spool
+
+    general, utterances = read_model(model), read_data_dir(data_dir)
+    check_output(new_model, "model", [model, *input_paths(data_dir, utterances)])
+    featurizer = Featurizer(general.frontend, reading_of(values))
+    features = featurizer.all_or_nothing(utterances, Spool, run_of(values))
+    write_model(new_model, enrol(general, dataclasses.replace(features, name=str(data_dir))))
+    log.info("wrote %s from %d of %d recordings", new_model, len(features), len(utterances))

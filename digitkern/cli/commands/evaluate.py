@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command, config_option
+from digitkern.cli.options import (
+    PATH,
+    check_outputs,
+    decoding_of,
+    decoding_options,
+    reading_of,
+    reading_options,
+    run_of,
+    sequence_options,
+    skip_option,
+)
+from digitkern.cli.results import FILES, present, result_options
+
+
+@command("evaluate")
+@click.argument("model_file", metavar="MODEL", type=PATH)
+@click.argument("test", type=PATH, nargs=-1, required=True)
+@decoding_options
+@sequence_options
+@result_options
+@config_option
+@skip_option
+@reading_options
+def main(model_file: Path, test: tuple[Path, ...], **values: Any) -> int:
+    """TEST is a data directory, or archives of features or embeddings. An unreadable recording
+    counts as an error and makes the exit status 1, unless --skip-bad leaves it out.
+
+    \b
+    Examples:
+      digitkern evaluate model.h5 test.emb.h5
+      digitkern evaluate --report report.html model.h5 data/test
+    """
+    from digitkern.corpus.datadir import input_paths, read_data_dir
+    from digitkern.stages import evaluate
+    from digitkern.store.archives import read_archives
+    from digitkern.store.models import read_model
+
+    decoding, run = decoding_of(values), run_of(values)
+    model, is_folder = read_model(model_file), len(test) == 1 and test[0].is_dir()
+    if decoding.sequence and not is_folder:
+        raise click.UsageError("--sequence needs audio: give a data directory.")
+    utterances = read_data_dir(test[0]) if is_folder else []
+    check_outputs(
+        [values[name] for name in FILES], [model_file, *test, *input_paths(test[0], utterances)]
+    )
+    if is_folder:
+        evaluation = evaluate.on_audio(
+            model, utterances, str(test[0]), reading_of(values), decoding, run
+        )
+    else:
+        evaluation = evaluate.on_archive(model, read_archives(test), decoding, run)
+    present(
+        evaluation,
+        f"{model_file.name} on {test[0].resolve().name}",
+        utterances,
+        model.chain.frontend,
+        values,
+    )
+    return int(any(answer.unreadable for answer in evaluation.answers))

@@ -1,0 +1,71 @@
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command, config_option
+from digitkern.cli.options import (
+    PATH,
+    check_output,
+    log,
+    noise_option,
+    reading_of,
+    reading_options,
+    run_of,
+    seed_option,
+    settings_options,
+    shard_option,
+    skip_option,
+)
+from digitkern.errors import UserError
+from digitkern.settings import AugmentSettings, FeatureSettings
+from digitkern.shards import Shard
+
+
+@command("featurize")
+@click.argument("data_dir", type=PATH)
+@click.argument("feats", type=PATH)
+@config_option
+@seed_option
+@skip_option
+@shard_option
+@reading_options
+@settings_options(AugmentSettings, augment=0)
+@noise_option
+@settings_options(FeatureSettings)
+def main(data_dir: Path, feats: Path, shard: Shard | None, augment: int, **values: Any) -> None:
+    """Reads the recordings of DATA_DIR, finds the word in each, and writes its frames to the
+    archive FEATS. Nothing is fitted, so parts of a corpus can be done apart.
+
+    \b
+    Examples:
+      digitkern featurize --augment 2 data/train train.feats.h5
+      digitkern featurize --config conf/mfcc.conf data/test test.feats.h5
+    """
+    from digitkern.archive import Archive, OpenSink
+    from digitkern.corpus.datadir import input_paths, read_data_dir
+    from digitkern.frontend.features import FrontEnd
+    from digitkern.stages.featurize import Featurizer, read_noises
+    from digitkern.stages.sharding import share
+    from digitkern.store.archives import write_archive
+
+    if values["noise_dir"] and not augment:
+        raise click.UsageError("--noise-dir is for perturbed copies; give --augment too.")
+    frontend, run = FrontEnd.build(FeatureSettings.pick(values)), run_of(values)
+    utterances = read_data_dir(data_dir)
+    check_output(feats, "features", input_paths(data_dir, utterances))
+    noises = read_noises(values["noise_dir"], frontend)
+    if shard:
+        shard = shard.of([*utterances, augment, run.seed, values["channel"], *map(len, noises)])
+        utterances = share(utterances, shard)
+
+    def stage(open_sink: OpenSink) -> Archive:
+        featurizer = Featurizer(frontend, reading_of(values), augment, noises)
+        archive = featurizer.all_or_nothing(utterances, open_sink, run)
+        if not len(archive) and not shard:
+            raise UserError(f"no recording of {data_dir} can be used")
+        return dataclasses.replace(archive, shard=shard)
+
+    archive = write_archive(feats, "features", stage)
+    log.info("wrote %s: done %d of %d recordings", feats, len(archive.originals), len(utterances))

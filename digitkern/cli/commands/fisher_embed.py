@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command, config_option
+from digitkern.cli.options import (
+    PATH,
+    check_output,
+    jobs_option,
+    log,
+    run_of,
+    settings_options,
+    shard_option,
+)
+from digitkern.settings import EmbedSettings
+from digitkern.shards import Shard
+
+
+@command("fisher-embed")
+@click.argument("gmm", type=PATH)
+@click.argument("feats", type=PATH, nargs=-1, required=True)
+@click.argument("emb", type=PATH)
+@config_option
+@shard_option
+@jobs_option
+@settings_options(EmbedSettings, omit=["embedding"])
+def main(gmm: Path, feats: tuple[Path, ...], emb: Path, shard: Shard | None, **values: Any) -> None:
+    """The vector is the gradient of the utterance's log likelihood under GMM. If FEATS is one
+    shard, EMB is the same shard.
+
+    \b
+    Example:
+      digitkern fisher-embed gmm.h5 train.feats.h5 train.emb.h5
+    """
+    from digitkern.stages.embed import embed
+    from digitkern.store.archives import read_part, write_archive
+    from digitkern.store.models import read_gmm
+
+    check_output(emb, "embeddings", [gmm, *feats])
+    chain = read_gmm(gmm).with_embedding(EmbedSettings.pick({**values, "embedding": "fisher"}))
+    features = read_part(feats, "features", shard)
+    chain.check_same(features.chain, str(gmm), features.name)
+    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run_of(values)))
+    log.info("wrote %s: %d vectors of %d dimensions", emb, len(features), chain.width)

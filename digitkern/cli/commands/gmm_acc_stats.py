@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command
+from digitkern.cli.options import PATH, check_output, jobs_option, log, run_of, shard_option
+from digitkern.shards import Shard
+
+
+@command("gmm-acc-stats")
+@click.argument("gmm", type=PATH)
+@click.argument("feats", type=PATH, nargs=-1, required=True)
+@click.argument("stats", type=PATH)
+@shard_option
+@jobs_option
+def main(
+    gmm: Path, feats: tuple[Path, ...], stats: Path, shard: Shard | None, **values: Any
+) -> None:
+    """FEATS is one shard from featurize, or a whole corpus that --shard divides. The first GMM
+    comes from train-gmm --num-iters 0.
+
+    \b
+    Example:
+      digitkern gmm-acc-stats gmm.0.h5 feats.3.h5 stats.3.h5
+    """
+    from digitkern.stages.train_gmm import accumulate
+    from digitkern.store.archives import read_part
+    from digitkern.store.models import read_gmm, write_statistics
+
+    check_output(stats, "statistics", [gmm, *feats])
+    chain, features = read_gmm(gmm), read_part(feats, "features", shard)
+    chain.check_same(features.chain, str(gmm), features.name)
+    write_statistics(stats, chain, accumulate(chain, features, run_of(values)), features.shard)
+    log.info("wrote %s", stats)

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+
+from digitkern.cli.base import command
+from digitkern.cli.options import PATH, check_output, log
+
+
+@command("import-feats")
+@click.argument("rspecifier")
+@click.argument("data_dir", type=PATH)
+@click.argument("feats", type=PATH)
+def main(rspecifier: str, data_dir: Path, feats: Path) -> None:
+    """RSPECIFIER is ark:FILE, ark:- or scp:FILE, in binary, text or compressed form. DATA_DIR
+    gives `text` and `utt2spk`. A model trained on imported features cannot read audio.
+
+    \b
+    Example:
+      digitkern import-feats scp:data/train/feats.scp data/train train.feats.h5
+    """
+    from digitkern.corpus.ark import files_read
+    from digitkern.corpus.datadir import input_paths
+    from digitkern.stages.exchange import import_features
+    from digitkern.store.archives import write_archive
+
+    check_output(feats, "features", [*files_read(rspecifier), *input_paths(data_dir, [])])
+    archive = write_archive(
+        feats, "features", lambda sink: import_features(rspecifier, data_dir, sink)
+    )
+    log.info("wrote %s: %d utterances", feats, len(archive))

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from digitkern.cli.base import command
+from digitkern.cli.options import PATH, check_outputs, log
+
+
+@command("merge")
+@click.argument("parts", type=PATH, nargs=-1, required=True)
+@click.argument("whole", type=PATH)
+def main(parts: tuple[Path, ...], whole: Path) -> None:
+    """PARTS are archives of one kind, or files from recognize --shard --output, in any order.
+    Shards must be one whole set. The stages also take a list of archives without this step.
+
+    \b
+    Example:
+      digitkern merge feats.*.h5 train.feats.h5
+    """
+    from digitkern.files import write_text
+    from digitkern.stages.embed import copy
+    from digitkern.stages.sharding import merge_answers
+    from digitkern.store import archives, hdf
+
+    check_outputs([whole], parts)
+    if hdf.is_hdf5(parts[0]):
+        archive = archives.read_archives(parts)
+        archives.check_covers(archive, whole)
+        archives.write_archive(whole, archive.kind, lambda sink: copy(archive, sink))
+    else:
+        write_text(whole, merge_answers(parts))
+    log.info("wrote %s from %d parts", whole, len(parts))

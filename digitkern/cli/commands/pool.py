@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command, config_option
+from digitkern.cli.options import (
+    PATH,
+    check_output,
+    jobs_option,
+    log,
+    run_of,
+    settings_options,
+    shard_option,
+)
+from digitkern.settings import EmbedSettings
+from digitkern.shards import Shard
+
+
+@command("pool")
+@click.argument("feats", type=PATH, nargs=-1, required=True)
+@click.argument("emb", type=PATH)
+@config_option
+@shard_option
+@jobs_option
+@settings_options(EmbedSettings, only=["slices", "slice_overlap"], slices=8, slice_overlap=0.0)
+def main(feats: tuple[Path, ...], emb: Path, shard: Shard | None, **values: Any) -> None:
+    """The vector is the mean frame of each slice in turn. This takes the place of train-gmm and
+    fisher-embed.
+
+    \b
+    Example:
+      digitkern pool --slices 8 train.feats.h5 train.emb.h5
+    """
+    from digitkern.stages.embed import embed
+    from digitkern.store.archives import read_part, write_archive
+
+    check_output(emb, "embeddings", feats)
+    features = read_part(feats, "features", shard)
+    settings = EmbedSettings("pool", slices=values["slices"], slice_overlap=values["slice_overlap"])
+    chain = features.chain.with_embedding(settings)
+    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run_of(values)))
+    log.info("wrote %s: %d vectors of %d dimensions", emb, len(features), chain.width)

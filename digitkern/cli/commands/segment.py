@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command
+from digitkern.cli.options import (
+    PATH,
+    check_outputs,
+    log,
+    reading_of,
+    reading_options,
+    run_of,
+    skip_option,
+)
+from digitkern.settings import FeatureSettings
+
+
+@command("segment")
+@click.argument("data_dir", type=PATH)
+@click.argument("words_dir", type=PATH)
+@skip_option
+@reading_options
+def main(data_dir: Path, words_dir: Path, **values: Any) -> None:
+    """DATA_DIR has recordings of words with pauses between them, and their transcripts. WORDS_DIR
+    gets an utterance for each word, through a `segments` file. A recording in which the right
+    number of words cannot be found is a bad recording.
+
+    \b
+    Example:
+      digitkern segment data/takes data/words
+    """
+    from digitkern.corpus import datadir
+    from digitkern.frontend.features import FrontEnd
+    from digitkern.stages.sequence import segment
+
+    check_outputs([words_dir], [data_dir])
+    datadir.check_replaceable(words_dir)
+    utterances, frontend = datadir.read_data_dir(data_dir), FrontEnd.build(FeatureSettings())
+    words = segment(utterances, frontend, reading_of(values), run_of(values))
+    datadir.write_data_dir(words_dir, words)
+    log.info("wrote %s: %s", words_dir, datadir.summary(words))

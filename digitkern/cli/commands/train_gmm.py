@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command, config_option
+from digitkern.cli.options import (
+    PATH,
+    check_output,
+    jobs_option,
+    log,
+    run_of,
+    seed_option,
+    settings_options,
+)
+from digitkern.settings import GmmSettings
+
+
+@command("train-gmm")
+@click.argument("feats", type=PATH, nargs=-1, required=True)
+@click.argument("gmm", type=PATH)
+@config_option
+@seed_option
+@jobs_option
+@settings_options(GmmSettings)
+def main(feats: tuple[Path, ...], gmm: Path, **values: Any) -> None:
+    """Trains by EM on FEATS: one archive, or a list of them. With --per-class, GMM is itself a
+    model that evaluate and recognize accept.
+
+    \b
+    Example:
+      digitkern train-gmm --num-gauss 32 train.feats.h5 gmm.h5
+    """
+    from digitkern.stages.train_gmm import train_gmm
+    from digitkern.store.archives import read_archives
+    from digitkern.store.models import write_gmm
+
+    check_output(gmm, "gmm", feats)
+    write_gmm(
+        gmm, train_gmm(read_archives(feats, "features"), GmmSettings.pick(values), run_of(values))
+    )
+    log.info("wrote %s", gmm)

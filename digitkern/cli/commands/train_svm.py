@@ -1,0 +1,52 @@
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from digitkern.cli.base import command, config_option, option
+from digitkern.cli.options import (
+    PATH,
+    check_output,
+    jobs_option,
+    log,
+    run_of,
+    seed_option,
+    settings_options,
+)
+from digitkern.settings import EmbedSettings, SvmSettings
+
+
+@command("train-svm")
+@click.argument("emb", type=PATH, nargs=-1, required=True)
+@click.argument("model", type=PATH)
+@option(
+    "--framewise",
+    is_flag=True,
+    help="EMB holds features: classify each frame, and let the frames vote.",
+)
+@config_option
+@seed_option
+@jobs_option
+@settings_options(SvmSettings)
+def main(emb: tuple[Path, ...], model: Path, framewise: bool, **values: Any) -> None:
+    """EMB is one archive of vectors, or a list of them. MODEL holds the whole chain from audio,
+    with confidences and a rejection threshold fitted on held-out training speakers.
+
+    \b
+    Examples:
+      digitkern train-svm train.emb.h5 model.h5
+      digitkern train-svm --kernel lp --multiclass ovo --tune train.emb.h5 model.h5
+    """
+    from digitkern.stages.train_svm import train_svm
+    from digitkern.store.archives import read_archives
+    from digitkern.store.models import write_model
+
+    check_output(model, "model", emb)
+    vectors = read_archives(emb, "features" if framewise else "embeddings")
+    if framewise:
+        vectors = dataclasses.replace(
+            vectors, chain=vectors.chain.with_embedding(EmbedSettings("frames"))
+        )
+    write_model(model, train_svm(vectors, SvmSettings.pick(values), run_of(values)))
+    log.info("wrote %s", model)

@@ -1,0 +1,1 @@
+"""Error rates, intervals, comparisons and reports."""
