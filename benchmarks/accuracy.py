@@ -62,13 +62,18 @@ def official(work: Path, options: list[str]) -> None:
     for snr in (20, 10, 5, 0):
         results = []
         for noise in noises:
-            noisy = changed(work / "noisy", test, lambda x, n=noise, s=snr: conditions.in_noise(x, n, s, rng))
+            noisy = changed(
+                work / "noisy", test, lambda x, n=noise, s=snr: conditions.in_noise(x, n, s, rng)
+            )
             results.append(result("evaluate", model, noisy))
         row(f"FSDD in noise, {snr} dB", percent(*results))
     busy = changed(work / "busy", test, lambda x: conditions.with_distractions(x, rng))
     row("FSDD official, with a click and a breath", percent(result("evaluate", model, busy)))
     spliced = strings(work / "strings", test, 40)
-    row("FSDD official, strings: word error", word_error(result("evaluate", "--sequence", model, spliced)))
+    row(
+        "FSDD official, strings: word error",
+        word_error(result("evaluate", "--sequence", model, spliced)),
+    )
     few = subset(work / "few", (u for u in everything if 5 <= take(u) <= 9))
     digitkern("train", *options, few, model)
     row("FSDD official, trained on takes 5-9", percent(result("evaluate", model, work / "test")))
@@ -80,7 +85,12 @@ def unseen(work: Path, options: list[str]) -> None:
     rng = np.random.default_rng(0)
     for speaker in sorted({u.speaker for u in everything}):
         own = [u for u in everything if u.speaker == speaker]
-        digitkern("train", *options, subset(work / "others", (u for u in everything if u.speaker != speaker)), model)
+        digitkern(
+            "train",
+            *options,
+            subset(work / "others", (u for u in everything if u.speaker != speaker)),
+            model,
+        )
 
         def test(name: str, folder: Path, *flags: str, using: Path = model) -> None:
             results[name].append(result("evaluate", *flags, using, folder))
@@ -89,7 +99,10 @@ def unseen(work: Path, options: list[str]) -> None:
         test("", whole)
         test(", --adapt", whole, "--adapt")
         pairs += confidences(model, whole)
-        test(", simulated rooms and microphones", changed(work / "room", own, lambda x: conditions.in_room(x, rng)))
+        test(
+            ", simulated rooms and microphones",
+            changed(work / "room", own, lambda x: conditions.in_room(x, rng)),
+        )
         # Adaptation with other mixes of words: these only regroup the same recordings.
         order = rng.permutation(len(own))
         groupings = {
@@ -98,7 +111,9 @@ def unseen(work: Path, options: list[str]) -> None:
             "groups that say one digit": [u.text for u in own],
         }
         for name, groups in groupings.items():
-            regrouped = (type(u)(u.id, u.source, u.text, g) for u, g in zip(own, groups, strict=True))
+            regrouped = (
+                type(u)(u.id, u.source, u.text, g) for u, g in zip(own, groups, strict=True)
+            )
             test(f", --adapt in {name}", subset(work / "groups", regrouped), "--adapt")
         rest = subset(work / "rest", (u for u in own if take(u) >= 2))
         test(", takes 2-49", rest)
@@ -121,8 +136,13 @@ def arabic(work: Path, options: list[str]) -> None:
         def held(utterance, fold: int = fold) -> bool:
             return (int(utterance.speaker) - 1) % 5 == fold
 
-        digitkern("train", *options, subset(work / "others", (u for u in digits if not held(u))), model)
-        test, foreign = subset(work / "own", filter(held, digits)), subset(work / "foreign", filter(held, others))
+        digitkern(
+            "train", *options, subset(work / "others", (u for u in digits if not held(u))), model
+        )
+        test, foreign = (
+            subset(work / "own", filter(held, digits)),
+            subset(work / "foreign", filter(held, others)),
+        )
         results["plain"].append(result("evaluate", model, test))
         results["adapted"].append(result("evaluate", "--adapt", model, test))
         results["digits"].append(result("evaluate", "--reject", model, test))

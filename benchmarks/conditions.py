@@ -50,5 +50,7 @@ def with_distractions(word: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def string_of(words: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     """The words with pauses of 0.25 to 0.6 s around them, and white noise 30 dB down."""
     pauses = [np.zeros(int(rng.uniform(0.25, 0.6) * RATE)) for _ in range(len(words) + 1)]
-    sound = np.concatenate([pauses[0], *(p for pair in zip(words, pauses[1:], strict=True) for p in pair)])
+    sound = np.concatenate(
+        [pauses[0], *(p for pair in zip(words, pauses[1:], strict=True) for p in pair)]
+    )
     return sound + at_snr(rng.standard_normal(len(sound)), np.concatenate(words), 30)

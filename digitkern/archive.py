@@ -28,6 +28,7 @@ class Item(NamedTuple):
     copy: int  # 0 for the recording itself
     digest: int  # of the source's samples
     steady: bool  # nothing in it rises above its background
+    duration: float  # of the word, in seconds; 0 if unknown
     pause: float  # the longest gap between its syllables, in seconds
 
 
@@ -40,11 +41,12 @@ class Index:
     copies: Ints
     digests: NDArray[np.uint64]
     steady: Bools
+    durations: Floats
     pauses: Floats
 
     @classmethod
     def of(cls, items: Sequence[Item]) -> "Index":
-        kinds = (str, str, str, str, np.int32, np.uint64, bool, np.float32)
+        kinds = (str, str, str, str, np.int32, np.uint64, bool, np.float32, np.float32)
         columns: list[Any] = [
             np.array([i[at] for i in items], kind) for at, kind in enumerate(kinds)
         ]
@@ -67,11 +69,11 @@ class Index:
     @property
     def heard(self) -> Heard:
         real = self[self.copies == 0]
-        pauses = np.sort(real.pauses)[: len(real) - len(real) // 1000]  # less the odd bad take
         return Heard(
             frozenset(real.speakers.tolist()),
             np.sort(real.digests),
-            max(_SHORTEST_PAUSE, 1.5 * float(pauses[-1])),
+            float(np.sort(real.durations)[-1 - len(real) // 100]),  # the odd bad take apart
+            max(_SHORTEST_PAUSE, 1.5 * float(np.sort(real.pauses)[-1 - len(real) // 1000])),
             bool(real.steady.mean() > 0.05),
         )
 

@@ -22,6 +22,7 @@ class Heard:
 
     speakers: frozenset[str]  # holds "" if some were unknown
     digests: NDArray[np.uint64]
+    duration: float  # in seconds, of the longest words
     pause: float  # in seconds; a longer pause is not within one of these words
     steady: bool  # some of the words are steady sounds
 
@@ -29,6 +30,7 @@ class Heard:
         return Heard(
             self.speakers | other.speakers,
             np.concatenate([self.digests, other.digests]),
+            max(self.duration, other.duration),
             max(self.pause, other.pause),
             self.steady or other.steady,
         )

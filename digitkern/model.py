@@ -79,7 +79,7 @@ class Model:
         holder = self.classifier or self.chain.mixtures
         return holder.labels if holder else ()
 
-    @property
+    @cached_property
     def heard(self) -> Heard:
         parts = [part.heard for part in (self.classifier, self.chain.mixtures) if part]
         return parts[0] | parts[-1]

@@ -1,18 +1,29 @@
 """Running work on several cores, in a way that Ctrl-C ends at once."""
 
-import multiprocessing
+import contextlib
+import ctypes
 import os
+import pickle
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from digitkern.errors import UserError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_PIPE_BYTES = 1 << 20
+
+
+def reuse_freed_memory() -> None:
+    """Stops glibc from returning each large temporary array to the system, only to fault it in
+    again for the next: that is a fifth of the time of training."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(-3, 1 << 25)  # M_MMAP_THRESHOLD
+        mallopt(-1, 1 << 27)  # M_TRIM_THRESHOLD
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
@@ -55,47 +66,50 @@ def in_processes(
     if jobs <= 1 or sys.platform != "linux":
         yield from map(work, items)
         return
-    context = multiprocessing.get_context("fork")
-    readers: list[Connection] = []
+    import fcntl
+
+    readers: list[BinaryIO] = []
     workers = []
     try:
         for job in range(jobs):
-            reader, writer = context.Pipe(duplex=False)
-            readers.append(reader)
-            worker = context.Process(
-                target=_serve, args=(work, items[job::jobs], writer, readers), daemon=True
-            )
-            worker.start()
+            read_end, write_end = os.pipe()
+            readers.append(open(read_end, "rb"))  # noqa: SIM115
+            with contextlib.suppress(OSError):  # a user's pipes have a total allowance
+                fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            if not (worker := os.fork()):
+                _serve(work, items[job::jobs], write_end, readers)
             workers.append(worker)
-            writer.close()
+            os.close(write_end)
         for index in range(len(items)):
             try:
-                result, error = readers[index % jobs].recv()
-            except (EOFError, OSError):
+                result, error = pickle.load(readers[index % jobs])
+            except (EOFError, pickle.UnpicklingError):
                 raise UserError("a worker was killed; if memory ran out, lower --nj") from None
             if error is not None:
                 raise error
             yield result
     finally:
         for worker in workers:
-            worker.kill()
-            worker.join()
+            os.kill(worker, signal.SIGKILL)
+            os.waitpid(worker, 0)
+        for reader in readers:
+            reader.close()
 
 
 def _serve(
-    work: Callable[[Item], Result],
-    items: Sequence[Item],
-    writer: Connection,
-    readers: list[Connection],
-) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for reader in readers:
-        reader.close()
+    work: Callable[[Item], Result], items: Sequence[Item], pipe: int, readers: list[BinaryIO]
+) -> NoReturn:
+    """A worker's life. It must never return into its copy of the parent's stack."""
     try:
-        try:
-            for item in items:
-                writer.send((work(item), None))
-        except Exception as error:
-            writer.send((None, error))
-    except BrokenPipeError:
-        os._exit(1)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for reader in readers:
+            reader.close()
+        with open(pipe, "wb") as writer:
+            try:
+                for item in items:
+                    pickle.dump((work(item), None), writer, pickle.HIGHEST_PROTOCOL)
+                    writer.flush()
+            except Exception as error:
+                pickle.dump((None, error), writer)
+    finally:
+        os._exit(0)

@@ -83,7 +83,7 @@ class FeatureSettings(Settings):
     use_energy: bool = _setting(False, "Replace c0 with the frame's log energy.")
     lpc_order: int = _setting(12, "Order of the predictor, for lpc and lpcc.", within=(1, 64))
     dynamic_range: float = _setting(
-        33.0, "Floor the spectrum this many dB below the loudest frame.", within=(10, 200)
+        36.0, "Floor the spectrum this many dB below the loudest frame.", within=(10, 200)
     )
     mean_norm: float = _setting(0.3, "Share of the word's mean cepstrum to remove.", within=(0, 1))
     delta_order: int = _setting(2, "Orders of deltas.", within=(0, 3))
@@ -196,7 +196,7 @@ class SvmSettings(Settings):
     kernel: str = _setting(
         "linear", "lp is linear plus polynomial.", choices=("linear", "poly", "lp", "rbf")
     )
-    cost: float = _setting(0.7, "C, the price of a margin violation.", within=(1e-6, 1e9))
+    cost: float = _setting(1.0, "C, the price of a margin violation.", within=(1e-6, 1e9))
     degree: int = _setting(2, "Of the poly and lp kernels.", within=(1, 1000))
     gamma: float = _setting(
         1.0, "Multiplies x.y in poly and lp, and the squared distance in rbf.", within=(1e-9, 1e6)
@@ -209,7 +209,7 @@ class SvmSettings(Settings):
         choices=("auto", "none", "global", "standard"),
     )
     subspace_weight: float = _setting(
-        6.0,
+        9.0,
         "Weight, beside the SVM's decision value, of how well a class's subspace explains the "
         "vector; for one-versus-rest on normalised Fisher vectors.",
         within=(0, 1000),

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when that command is called."""
 
+import gc
 import importlib
 import os
 import sys
@@ -94,6 +95,8 @@ def main() -> NoReturn:
     # --nj alone decides how many cores work. This must precede the import of numpy and libsvm.
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
         os.environ[f"{library}_THREADS"] = "1"
+    # Fresh huge pages are slow to clear, above all in virtual machines, for arrays used only once.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # Our tables are UTF-8 in any locale, and a file's name is printed as the bytes it came in.
     for stream in (sys.stdin, sys.stdout):
         if stream and hasattr(stream, "reconfigure"):
@@ -114,6 +117,7 @@ def main() -> NoReturn:
         _stop(f"{error.filename or 'input or output'}: {error.strerror or error}", 1)
     except MemoryError:
         _stop("out of memory; lower --nj, or use smaller settings", 1)
+    gc.freeze()  # spares a last collection over everything that was imported
     sys.exit(status)
 
 

@@ -169,8 +169,10 @@ sequence_options = together(
 
 
 def run_of(values: Values) -> "Run":
+    from digitkern.parallel import reuse_freed_memory
     from digitkern.stages.run import Run
 
+    reuse_freed_memory()
     return Run(
         values.get("nj") or usable_cores(), values.get("seed", 0), values.get("skip_bad", False)
     )

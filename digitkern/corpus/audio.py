@@ -95,14 +95,14 @@ def _checked_blocks(audio: Decoded, longest: float, watch: Watch | None) -> Bloc
 def _open_bytes(source: str, reading: Reading) -> Iterator[BinaryIO]:
     if source != STANDARD_INPUT and not is_pipe(source):
         try:
-            file = open(source.removeprefix(LITERAL), "rb")  # noqa: SIM115
+            file = open(source.removeprefix(LITERAL), "rb", buffering=0)  # noqa: SIM115
         except (OSError, ValueError) as error:
             raise BadRecording(f"cannot open it: {getattr(error, 'strerror', error)}") from None
         with file:
             if file.seekable():
                 yield file
             else:
-                with _spooled(file) as spool:
+                with _spooled(io.BufferedReader(file)) as spool:
                     yield spool
     elif source == STANDARD_INPUT:
         with _spooled(sys.stdin.buffer) as spool:
@@ -120,10 +120,13 @@ def _spooled(stream: BinaryIO) -> Iterator[BinaryIO]:
     if len(first) < 1 << 24:
         yield io.BytesIO(first)
         return
-    with tempfile.TemporaryFile() as spool:
-        spool.write(first)
-        while block := stream.read(1 << 24):
-            if spool.write(block) + spool.tell() > MOST_PIPED_BYTES:
+    with tempfile.TemporaryFile(buffering=0) as spool:
+        block = first
+        while block:
+            if spool.write(block) < len(block):
+                raise UserError(f"no room for piped audio in {tempfile.gettempdir()}; set TMPDIR")
+            block = stream.read(1 << 24)
+            if spool.tell() > MOST_PIPED_BYTES:
                 raise BadRecording(f"more than {MOST_PIPED_BYTES >> 30} GiB came through the pipe")
         yield spool
 

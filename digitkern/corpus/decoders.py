@@ -5,6 +5,7 @@ which container to expect, so a playlist in disguise cannot make it open anythin
 """
 
 import contextlib
+import io
 import os
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -31,12 +32,12 @@ class Decoded:
     blocks: Blocks  # each (samples, channels), float32, nominally within ±1
 
 
-class _Nameless:
-    """Hides a stream's name, from whose extension soundfile would guess the format."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self.read, self.seek, self.tell = stream.read, stream.seek, stream.tell
-        self.readinto = stream.readinto  # type: ignore[attr-defined]
+def _descriptor(stream: BinaryIO) -> int | None:
+    """A file's own rewound descriptor, for libsndfile to read natively and then close."""
+    if isinstance(stream, io.BytesIO):
+        return None
+    os.lseek(stream.fileno(), 0, os.SEEK_SET)
+    return os.dup(stream.fileno())
 
 
 def decode(stream: BinaryIO) -> Decoded:
@@ -51,12 +52,13 @@ def decode(stream: BinaryIO) -> Decoded:
         return _decode_with_av(stream, "aac")
     try:
         with _quiet():
-            sound = soundfile.SoundFile(_Nameless(stream))
+            sound = soundfile.SoundFile(_descriptor(stream) or stream)
     except soundfile.LibsndfileError as error:
-        if head[:3] == b"ID3":  # a tag may stand before AAC as well as MP3
+        # A tag may stand before AAC as well as MP3, and Ogg may hold FLAC or Speex.
+        if container := {b"ID3": "aac", b"Ogg": "ogg"}.get(head[:3]):
             stream.seek(0)
-            return _decode_with_av(stream, "aac")
-        known = head[:4] in (b"RIFF", b"RF64", b"fLaC", b"OggS", b"NIST")
+            return _decode_with_av(stream, container)
+        known = head[:4] in (b"RIFF", b"RF64", b"fLaC", b"NIST")
         cause = f"damaged audio: {error.error_string}" if known else "not audio in a known format"
         raise BadRecording(cause) from None
     if sound.frames >= _UNKNOWN_LENGTH and sound.format == "FLAC":  # written to a pipe
@@ -90,7 +92,7 @@ def _decode_with_av(stream: BinaryIO, container_format: str) -> Decoded:
 
     try:
         container = av.open(
-            _Nameless(stream), "r", format=container_format, options={"protocol_whitelist": "none"}
+            stream, "r", format=container_format, options={"protocol_whitelist": "none"}
         )
     except av.FFmpegError as error:
         raise BadRecording(f"truncated or damaged {container_format}: {error.strerror}") from None

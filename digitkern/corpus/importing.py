@@ -9,7 +9,7 @@ from pathlib import Path
 
 from digitkern.corpus.datadir import Utterance
 from digitkern.corpus.manifest import Listed, read_manifest
-from digitkern.corpus.pattern import compile_pattern, readings
+from digitkern.corpus.pattern import Fields, Habits, compile_pattern, readings
 from digitkern.corpus.tables import token
 from digitkern.errors import SettingError, UserError, listing
 
@@ -57,16 +57,19 @@ def _match_folder(folder: Path, pattern: str | None) -> list[Listed]:
     expression = compile_pattern(pattern) if pattern else None
     # Under a pattern that leaves the extension open, only audio counts.
     names_extension = bool(pattern) and (pattern or "")[-1] not in "*}"
-    listed, unmatched, ambiguous = [], [], []
+    options: dict[str, list[Fields]] = {}
     for path in visible_files(folder):
-        name = path.relative_to(folder).as_posix()
-        if expression:
-            found = readings(expression, name)
-        else:
-            found = [(name.split("/")[0], "")] if "/" in name else []
+        if names_extension or is_audio_name(path):
+            name = path.relative_to(folder).as_posix()
+            by_folder = [{"label": name.split("/")[0], "speaker": ""}] * ("/" in name)
+            options[name] = readings(expression, name) if expression else by_folder
+    habits = Habits(each[0] for each in options.values() if len(each) == 1)
+    listed, unmatched, ambiguous = [], [], []
+    for name, each in options.items():
+        path, found = folder / name, habits.meanings(each)
         if len(found) > 1:
             ambiguous.append(f"{name}: (label, speaker) may be {found[0]} or {found[1]}")
-        elif found and token(found[0][0]) and (names_extension or is_audio_name(path)):
+        elif found and token(found[0][0]):
             listed.append(Listed(path, token(found[0][0]), token(found[0][1])))
         elif is_audio_name(path):
             unmatched.append(name)

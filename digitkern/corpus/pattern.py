@@ -1,11 +1,18 @@
 """Reading labels and speakers from the names of files and folders."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
 
 from digitkern.corpus.tables import canonical
 from digitkern.errors import SettingError
 
 _FIELD = re.compile(r"\{(\w*)\}|(\*)")
+_ANYTHING = "[^/]*"
+_KEPT = ("label", "speaker")
+
+Fields = dict[str, str]
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:
@@ -25,7 +32,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     except re.error as error:
         raise SettingError(f"--pattern {pattern!r} is not valid: {error.msg}") from None
     for name in compiled.groupindex:
-        if name not in ("label", "speaker") and name.lower().rstrip("s") in ("label", "speaker"):
+        if name not in _KEPT and name.lower().rstrip("s") in _KEPT:
             raise SettingError(f"--pattern has {{{name}}}; write {{{name.lower().rstrip('s')}}}")
     if "label" not in compiled.groupindex:
         raise SettingError(
@@ -45,22 +52,48 @@ def _translate(pattern: str) -> str:
         parts.append(re.escape(pattern[position : field.start()]))
         name, position = field[1], field.end()
         if not name:
-            parts.append("[^/]*")
+            parts.append(_ANYTHING)
         else:
             parts.append(f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)")
             seen.add(name)
     return "".join(parts) + re.escape(pattern[position:])
 
 
-def readings(pattern: re.Pattern[str], path: str) -> list[tuple[str, str]]:
-    """The (label, speaker) that a path may mean: none, one, or two where it is ambiguous.
+def readings(pattern: re.Pattern[str], path: str) -> list[Fields]:
+    """The ways in which a path fits: none, one, or several if a field may hold a separator."""
+    matches = (variant.search("/" + canonical(path)) for variant in _variants(pattern))
+    found = [{"speaker": "", **match.groupdict("")} for match in matches if match]
+    return [fields for place, fields in enumerate(found) if fields not in found[:place]]
 
-    `zoom_in_ann_1.wav` fits `{label}_{speaker}_{take}.wav` in several ways; the shortest and the
-    longest label show that.
+
+@cache
+def _variants(pattern: re.Pattern[str]) -> list[re.Pattern[str]]:
+    """With each field in turn taking as much as it can. A `*` takes all that is to spare."""
+    names = [] if _ANYTHING in pattern.pattern else pattern.groupindex
+    greedy = (pattern.pattern.replace(f"<{n}>[^/]+?)", f"<{n}>[^/]+)") for n in names)
+    return [pattern, *(re.compile(expression, pattern.flags) for expression in greedy)]
+
+
+class Habits:
+    """What the names that fit in only one way have in common, which can settle the others.
+
+    `7_mary_ann_1` and `zoom_in_bob_1` each fit `{label}_{speaker}_{take}` in three ways, but in
+    only one where takes are numbers and 7 is a known label, or bob a known speaker.
     """
-    greedy = re.compile(pattern.pattern.replace(">[^/]+?)", ">[^/]+)"), pattern.flags)
-    found = []
-    for expression in (pattern, greedy):
-        if match := expression.search("/" + canonical(path)):
-            found.append((match["label"] or "", match.groupdict().get("speaker") or ""))
-    return list(dict.fromkeys(found))
+
+    def __init__(self, certain: Iterable[Fields]) -> None:
+        self._values: dict[str, set[str]] = defaultdict(set)
+        for fields in certain:
+            for name, value in fields.items():
+                self._values[name].add(value)
+        self._numbers = [
+            name
+            for name, values in self._values.items()
+            if name not in _KEPT and all(map(str.isdigit, values))
+        ]
+
+    def meanings(self, options: list[Fields]) -> list[tuple[str, str]]:
+        """The distinct (label, speaker) that remain."""
+        options = [o for o in options if all(o[n].isdigit() for n in self._numbers)] or options
+        known = [o for o in options if any(o[n] and o[n] in self._values[n] for n in _KEPT)]
+        return list(dict.fromkeys((o["label"], o["speaker"]) for o in known or options))

@@ -20,6 +20,9 @@ _SAME_LEVEL = 0.8  # nats: frames this close to the background's level are backg
 _SURE_BACKGROUND = 0.2  # seconds of it, for the estimate to be trusted in full
 _WORD = 0.6  # seconds: a longer recording probably has some background
 _LEAST_SNR = 1.6
+_HEADROOM = 2  # times the background, which a band must pass to count
+_SWELL_SECONDS = 0.15
+_LEAST_SWELL = (2.0, 3.5)  # of the usual power, in a trimmed recording and in a longer one
 _CLICK = 0.05  # seconds that a click lasts, once frames and smoothing have spread it
 _PITCH = (80, 400)  # Hz
 _VOICED = 0.3
@@ -37,8 +40,18 @@ def loudness(bands: Floats, weights: Floats, shift: float) -> Floats:
     smooth += _DIGITAL_SILENCE
     noise = background(smooth, shift)
     stands_out = smooth @ (1 / noise) > _LEAST_SNR * len(noise)
-    smooth -= 2 * noise
+    smooth -= _HEADROOM * noise
     return (np.maximum(smooth, 0, out=smooth) @ weights) * stands_out * peak
+
+
+def faint_loudness(bands: Floats, weights: Floats, shift: float) -> Floats:
+    """A second look where no frame stands out: a word may still swell the total power."""
+    window = np.hanning(round(_SWELL_SECONDS / shift) + 2)[1:-1]
+    total = np.pad(bands @ weights, (len(window) // 2, (len(window) - 1) // 2), "symmetric")
+    total = np.convolve(total, window, "valid")
+    usual = np.sort(total)[len(total) // 5]
+    least = _LEAST_SWELL[len(total) * shift > _WORD]
+    return np.asarray(np.maximum(total - 1.5 * usual, 0) * (total.max() > least * usual))
 
 
 def background(bands: Floats, shift: float) -> Floats:
@@ -78,15 +91,24 @@ def runs(mask: Bools, gap: float = 0) -> list[Run]:
 
 
 def voicing(power: Floats, levels: Floats, settings: FeatureSettings) -> float:
-    """(T, B), (T,): the autocorrelation's peak among pitch periods, around the loudest frame."""
-    loudest = int(levels.argmax())
-    spectrum = power[max(0, loudest - 2) : loudest + 3].sum(axis=0)
+    """(T, B), (T,): the autocorrelation's peak among pitch periods, at the best of three places."""
+    places = (int(levels.argmax()), len(levels) // 3, 2 * len(levels) // 3)
+    spectra = np.array([power[max(0, at - 2) : at + 3].sum(axis=0) for at in places])
     lags, total = _pitch_transform(settings)
-    return float((spectrum @ lags).max()) / max(float(spectrum @ total), _TINY)
+    return float(((spectra @ lags).max(axis=1) / np.maximum(spectra @ total, _TINY)).max())
 
 
 def is_voiced(power: Floats, levels: Floats, settings: FeatureSettings) -> bool:
     return voicing(power, levels, settings) > _VOICED
+
+
+def is_low(power: Floats, settings: FeatureSettings) -> bool:
+    """(T, B): whether most of the sound lies where a vowel's first formant does."""
+    spectrum = power.sum(axis=0) / emphasis_gain(settings)
+    hertz = np.linspace(0, settings.sample_frequency / 2, len(spectrum))
+    return bool(
+        spectrum[(hertz > 200) & (hertz < 1000)].sum() > 0.6 * spectrum[hertz > _PITCH[0]].sum()
+    )
 
 
 @cache

@@ -20,6 +20,7 @@ _WINDOW = 30.0
 _NEARBY = 1.5  # a piece's level counts from the loudest sound this near
 _RANGE = 10 ** (-26 / 10)
 _WINDOW_RANGE = 10 ** (-36 / 10)
+_VALLEY = 10 ** (-16 / 10)
 _LONGEST_GAP = 0.45
 _LONGEST_WORD = 2.5
 _MOST_PIECES = 8
@@ -65,29 +66,50 @@ def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
     )
     loud = held > np.maximum(nearby * _RANGE, held.max() * _WINDOW_RANGE)
     pieces = []
-    for start, end in activity.runs(loud, 0.02 / shift):
+    stretches = activity.runs(loud, 0.02 / shift)
+    for start, end in (run for each in stretches for run in _at_valleys(each, held, shift)):
         peak = held[start:end].max()
         decibels = 10 * np.log10(peak / max(nearby[start:end].max(), held.max() / 10))
         voiced = activity.is_voiced(power[start:end], held[start:end], frontend.settings)
         salience = min(1, (end - start) * shift / 0.1) * np.interp(decibels, [-28, -14], [0.1, 1])
-        pieces.append(Piece(start * shift, end * shift, float(salience) * (1 if voiced else 0.45)))
+        if not voiced:  # a voice too deep for a frame to show its pitch is still loud and low
+            salience *= (
+                0.8
+                if decibels > -8 and activity.is_low(power[start:end], frontend.settings)
+                else 0.45
+            )
+        pieces.append(Piece(start * shift, end * shift, float(salience)))
     return pieces
 
 
-def candidates(pieces: Sequence[Piece]) -> Iterator[Candidate]:
-    """Every run of pieces that could be one word, scored by its energy and gaps alone."""
+def _at_valleys(run: activity.Run, levels: Floats, shift: float) -> list[activity.Run]:
+    """The run, divided where it sinks far between two peaks: an echo can fill a short pause."""
+    start, end = run
+    own = levels[start:end]
+    rims = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
+    valleys = activity.runs(own < rims * _VALLEY, 0.05 / shift)
+    edges = [0, *(edge for valley in valleys for edge in valley), len(own)]
+    return [(start + a, start + b) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def candidates(pieces: Sequence[Piece], longest: float) -> Iterator[Candidate]:
+    """Every run of pieces that could be one word, scored by its gaps and its length alone.
+
+    Few words are longer than `longest`.
+    """
     for first, piece in enumerate(pieces):
         score, salience = -_WORD_COST, piece.salience
         yield Candidate(first, first, score)
         for last in range(first + 1, min(first + _MOST_PIECES, len(pieces))):
             joined = pieces[last]
             gap = joined.start - pieces[last - 1].end
-            if gap > _LONGEST_GAP or joined.end - piece.start > _LONGEST_WORD:
+            if gap > _LONGEST_GAP or joined.end - piece.start > max(_LONGEST_WORD, 1.5 * longest):
                 break
             # Joining two words saves the cost of one; taking that back leaves the gap to decide.
             score -= _WORD_COST * min(salience, joined.salience) + (gap - PAUSE) / 0.08
             salience = max(salience, joined.salience)
-            yield Candidate(first, last, score)
+            excess = max(0, joined.end - piece.start - longest)
+            yield Candidate(first, last, score - excess / 0.1)
 
 
 def context(pieces: Sequence[Piece], candidate: Candidate) -> tuple[float, float]:
@@ -133,22 +155,24 @@ def best_path(
 
 def is_plain(pieces: Sequence[Piece], words: Sequence[Candidate]) -> bool:
     """Whether a cut into a given number of words agrees with the sound, or had to be forced."""
-    used = {place for word in words for place in range(word.first, word.last + 1)}
-    if any(piece.salience > 0.6 for place, piece in enumerate(pieces) if place not in used):
+    parts = [pieces[word.first : word.last + 1] for word in words]
+    weakest = min(max(piece.salience for piece in own) for own in parts)
+    used = {piece for own in parts for piece in own}
+    if weakest < 0.2 or any(p.salience > min(0.5, 0.75 * weakest) for p in set(pieces) - used):
         return False
-    pauses = [pieces[b.first].start - pieces[a.last].end for a, b in pairwise(words)]
-    lengths = [pieces[word.last].end - pieces[word.first].start for word in words]
-    if min(pauses, default=PAUSE) < 0.6 * PAUSE:
-        return False
-    for place, word in enumerate(words):
-        own = pieces[word.first : word.last + 1]
-        if max(piece.salience for piece in own) < 0.2:
+    pauses = [after[0].start - before[-1].end for before, after in pairwise(parts)]
+    lengths = [own[-1].end - own[0].start for own in parts]
+    usual = float(np.median(lengths))
+    short = max(0.6 * PAUSE, 0.45 * float(np.median(pauses or [0])))
+    for pause, sides in zip(pauses, pairwise(lengths), strict=True):
+        if pause < short and sum(sides) + pause < 1.9 * usual:  # one word, cut in two
             return False
-        gap = max(
-            (b.start - a.end for a, b in pairwise(p for p in own if p.salience > 0.6)), default=0
-        )
-        if gap > PAUSE:
-            others = lengths[:place] + lengths[place + 1 :]
-            if not pauses or gap > 0.7 * min(pauses) or lengths[place] > 2 * np.median(others):
-                return False
+    for own, length in zip(parts, lengths, strict=True):
+        strong = [piece for piece in own if piece.salience > 0.75 * weakest]
+        gap = max((after.start - before.end for before, after in pairwise(strong)), default=0)
+        like_a_pause = gap > max(0.6 * PAUSE, 0.7 * min(pauses, default=0))
+        if len(strong) > 1 and length > (1.5 if like_a_pause else 2.2) * usual:  # two words as one
+            return False
+        if gap > PAUSE and like_a_pause and len(words) < 3:  # too few to tell a usual length
+            return False
     return True

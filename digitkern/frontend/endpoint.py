@@ -13,7 +13,8 @@ from digitkern.arrays import Floats
 from digitkern.frontend.activity import Run, is_voiced, runs, sustained
 from digitkern.settings import FeatureSettings
 
-_CORE = 10 ** (-16 / 10)  # of the peak
+_CORE = 10 ** (-21 / 10)  # of the peak
+_STRESSED = 10 ** (-14 / 10)
 _WEAK = 10 ** (-33 / 10)
 _LONGEST_CLOSURE = 0.42  # between two vowels of one word, as in a doubled stop
 _BEFORE_HISS = 0.2  # between a vowel and a loud consonant, as in "six"
@@ -45,7 +46,8 @@ def find_word(power: Floats, levels: Floats, settings: FeatureSettings) -> Word:
         voiced = [(a, b) for a, b in loud if is_voiced(power[a:b], held[a:b], settings)]
         start, end = _strongest(voiced or loud, held, _LONGEST_CLOSURE / shift)
         start, end = _reach((start, end), loud, _BEFORE_HISS / shift)
-        pause = _longest_pause(voiced, shift)
+        stressed = [(a, b) for a, b in voiced if held[a:b].max() > peak * _STRESSED]
+        pause = _longest_pause(stressed, shift)
 
     first, last = max(0, start - round(_ONSET / shift)), end + round(_TAIL / shift)
     weak = runs(levels[first:last] > peak * _WEAK, _WEAK_GAP / shift)

@@ -15,6 +15,7 @@ from digitkern.frontend.spectrum import emphasis_gain, power_spectrum
 from digitkern.settings import FeatureSettings
 
 _TINY = 1e-30
+_DE_EMPHASIS = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class FrontEnd:
     def _loudness_weights(self) -> Floats:
         """(M,): these undo most of the pre-emphasis, so that a vowel outweighs a hiss."""
         gains = emphasis_gain(self.settings) @ self.filterbank / self.filterbank.sum(axis=0)
-        return np.asarray(gains**-0.75)
+        return np.asarray(gains**-_DE_EMPHASIS)
 
     def loudness(self, power: Floats) -> Floats:
         """(T, B) -> (T,): power above the background."""
@@ -64,6 +65,10 @@ class FrontEnd:
     def find_word(self, power: Floats) -> endpoint.Word:
         """With endpointing off, the word's frames are all the frames."""
         word = endpoint.find_word(power, self.loudness(power), self.settings)
+        if word.steady:
+            bands, shift = power @ self.filterbank, self.settings.shift_seconds
+            levels = activity.faint_loudness(bands, self._loudness_weights, shift)
+            word = endpoint.find_word(power, levels, self.settings)
         return word if self.settings.endpoint else word._replace(frames=slice(0, len(power)))
 
     def features(self, power: Floats) -> Floats:

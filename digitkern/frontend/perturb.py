@@ -6,10 +6,11 @@ and transforming them again.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from digitkern.arrays import Floats
+from digitkern.arrays import Bools, Floats
 from digitkern.frontend.spectrum import emphasis_gain
 from digitkern.settings import FeatureSettings
 
@@ -22,7 +23,10 @@ _DECAY_SECONDS = (0.15, 0.7)
 _ECHO_DB = (-12, 0)
 _NOISE_CHANCE = 0.6
 _SNR_DB = (3, 30)
-_NOISE_MARGIN = 0.2  # seconds on each side of the word
+_LEAST_SNR = 0.6  # of a frame that noise does not hide
+_FAINT = 10 ** (-38 / 10)  # of the word's mean power
+_SLACK, _MOST_MARGIN = 0.03, 0.2  # seconds of noise at each end: the usual extra, and the most
+_TEXTURE_FRAMES = 4096
 
 
 class Perturber:
@@ -36,8 +40,11 @@ class Perturber:
         self._channel = self._ripples / orders**0.7
         self._swells = np.vstack([np.ones_like(self._bins), self._ripples[:3]])
         self._emphasis = emphasis_gain(settings)
+        hertz = self._frequencies * settings.sample_frequency / 2
+        self._mel_density = (hertz > 100) / (hertz + 700)
+        self._mel_density /= self._mel_density.sum()
         # Sums a spectrum to the power before pre-emphasis, rumble apart.
-        self._audible = (self._frequencies * settings.sample_frequency / 2 > 80) / self._emphasis
+        self._audible = (hertz > 80) / self._emphasis
 
     def __call__(self, power: Floats, rng: np.random.Generator) -> Floats:
         power = self._warp(_retime(power, rng), 1 + rng.uniform(-_WARP, _WARP))
@@ -46,13 +53,22 @@ class Perturber:
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
         if rng.random() < _NOISE_CHANCE:
-            margin = round(_NOISE_MARGIN / self._shift)
-            noise = self._noise(len(power) + 2 * margin, rng)
-            noise_level = float((noise @ self._audible).sum()) / len(noise)
-            noise *= level / max(noise_level, 1e-20) * 10 ** (-rng.uniform(*_SNR_DB) / 10)
-            noise[margin:-margin] += power
-            return noise
-        return power
+            return self._in_noise(power, level * 10 ** (-rng.uniform(*_SNR_DB) / 10), rng)
+        return power[_span(power @ self._audible > _FAINT * level)]
+
+    def _in_noise(self, power: Floats, noise_level: float, rng: np.random.Generator) -> Floats:
+        """Cut as by endpointing: to what the noise leaves audible, with ragged margins."""
+        margin = round(_MOST_MARGIN / self._shift)
+        noise = self._noise(len(power) + 2 * margin, rng)
+        colour = noise.sum(axis=0) / len(noise) + 1e-20
+        gain = noise_level / float(colour @ self._audible)
+        word = _span(power @ (self._mel_density / colour) > _LEAST_SNR * gain)
+        noise *= gain
+        noise[margin:-margin] += power
+        before, after = (
+            min(margin, int((0.02 + rng.exponential(_SLACK)) / self._shift)) for _ in range(2)
+        )
+        return noise[margin + word.start - before : margin + word.stop + after]
 
     def _warp(self, power: Floats, factor: float) -> Floats:
         places = np.minimum(self._bins / factor, self._bins[-1])
@@ -77,20 +93,32 @@ class Perturber:
         return wet
 
     def _noise(self, count: int, rng: np.random.Generator) -> Floats:
-        """A stretch of a recorded noise, or coloured noise whose colour and level drift."""
+        """A stretch of a recorded noise, or of a made-up one in a random colour."""
         if self._noises and rng.random() < 0.5:
-            recorded = self._noises[int(rng.integers(len(self._noises)))]
-            return recorded.take(
-                rng.integers(len(recorded)) + np.arange(count), axis=0, mode="wrap"
-            )
+            return _stretch(self._noises[int(rng.integers(len(self._noises)))], count, rng)
         colour = np.exp(0.7 * rng.standard_normal(4, np.float32) @ self._ripples)
         colour *= (self._frequencies + 0.03) ** -rng.uniform(0, 2) * self._emphasis
-        speeds, phases = rng.uniform(3, 40, 4), rng.uniform(0, 2 * np.pi, 4)
-        drift = rng.random() * np.sin(np.arange(count)[:, None] * self._shift * speeds + phases)
-        noise = np.exp(drift.astype(np.float32) @ self._swells)
-        noise *= colour
-        noise *= rng.standard_exponential(noise.shape, np.float32)
-        return noise
+        return np.asarray(_stretch(self._texture, count, rng) * colour)
+
+    @cached_property
+    def _texture(self) -> Floats:
+        """(T, B): white noise whose level and colour drift, by turns hardly at all and a lot."""
+        rng, times = np.random.default_rng(0), np.arange(_TEXTURE_FRAMES)[:, None] * self._shift
+        speeds = 21.5 + 18.5 * np.sin(times * rng.uniform(0.3, 1, 4) + rng.uniform(0, 2 * np.pi, 4))
+        drift = np.abs(np.sin(0.45 * times)) * np.sin(speeds.cumsum(axis=0) * self._shift)
+        swells = np.exp(drift.astype(np.float32) @ self._swells)
+        return np.asarray(swells * rng.standard_exponential(swells.shape, np.float32))
+
+
+def _span(audible: Bools) -> slice:
+    """From the first audible frame to the last; everything if there are hardly any."""
+    frames = audible.nonzero()[0]
+    return slice(frames[0], frames[-1] + 1) if len(frames) >= 5 else slice(0, len(audible))
+
+
+def _stretch(noise: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """`count` frames from a random place, going round if need be."""
+    return noise.take(rng.integers(len(noise)) + np.arange(count), axis=0, mode="wrap")
 
 
 def _retime(power: Floats, rng: np.random.Generator) -> Floats:

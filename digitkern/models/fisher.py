@@ -26,9 +26,9 @@ def weight_gradient(counts: Floats, weights: Floats) -> Floats:
     return counts / weights
 
 
-def mean_gradient(counts: Floats, first: Floats, means: Floats, deviations: Floats) -> Floats:
-    """Goddard 12."""
-    return (first - counts * means) / deviations**2
+def mean_gradient(counts: Floats, first: Floats, means: Floats, precisions: Floats) -> Floats:
+    """Goddard 12; `precisions` are 1 / sigma²."""
+    return (first - counts * means) * precisions
 
 
 def deviation_gradient(
@@ -43,7 +43,7 @@ def gradient(gmm: Gmm, frames: Floats, slices: Floats, settings: EmbedSettings) 
 
     Normalising whitens by the diagonal of the Fisher information, and centres the weights' part.
     """
-    weights, means, deviations, whitening = _parameters(gmm)
+    weights, means, deviations, precisions, whitening = _parameters(gmm)
     width = frames.shape[1]
     expanded = expand(frames, gmm.centre)
     shares, _ = posteriors(gmm, expanded, settings.temperature if settings.normalize else 1)
@@ -51,7 +51,7 @@ def gradient(gmm: Gmm, frames: Floats, slices: Floats, settings: EmbedSettings) 
     sums = (shares @ expanded).reshape(len(slices), len(weights), -1)
     first, second, counts = sums[..., :width], sums[..., width:-1], sums[..., -1:]
 
-    parts = [mean_gradient(counts, first, means, deviations)]
+    parts = [mean_gradient(counts, first, means, precisions)]
     if settings.normalize:
         parts[0] *= whitening
     if settings.gradients == "full":
@@ -82,7 +82,13 @@ def root_normalise(vector: Floats) -> Floats:
 
 @lru_cache(maxsize=1024)
 def _parameters(gmm: Gmm) -> tuple[Floats, ...]:
-    """In float32: weights, (K, 1); centred means, deviations and whitening factors, (K, D)."""
+    """In float32: weights, (K, 1); centred means, deviations, precisions, whitening, (K, D)."""
     weights, deviations = gmm.weights[:, None], np.sqrt(gmm.variances)
-    arrays = weights, gmm.means - gmm.centre, deviations, deviations / np.sqrt(weights)
+    arrays = (
+        weights,
+        gmm.means - gmm.centre,
+        deviations,
+        1 / gmm.variances,
+        deviations / np.sqrt(weights),
+    )
     return tuple(array.astype(np.float32) for array in arrays)

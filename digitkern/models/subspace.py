@@ -8,7 +8,7 @@ import numpy as np
 
 from digitkern.arrays import Floats
 
-RANK = 24
+RANK = 32
 
 
 def directions(gram: Floats) -> Floats:

@@ -7,7 +7,7 @@ optimality conditions of the full problem, so it is the full problem's solution.
 Shapes: N vectors of D dimensions, C classes, P problems, M vectors in a working set.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,7 +21,7 @@ from digitkern.parallel import in_threads
 
 MOST_VECTORS = 9000  # in one working set: libsvm's copy of its kernel then takes 1.3 GB
 _FIRST = 120  # vectors of each side to start from
-_GROWTH = 150
+_GROWTH = 250
 _ROOMY = 1500  # a larger set sheds vectors that lie well outside the margin
 _SHEDDING_ROUNDS = 30  # after these, sets only grow, which guarantees an end
 _CACHED_VALUES = 1 << 26  # of all the kernel matrices that are kept between rounds
@@ -68,7 +68,7 @@ class Trainer:
         unsolved, rounds = problems, 0
         while unsolved:
             in_threads(lambda problem: self._solve(problem, len(problems)), unsolved, self.jobs)
-            decisions = self.decisions(self.machine(unsolved)[0])
+            decisions = self.decisions(self.machine(unsolved))
             rounds += 1
             unsolved = [
                 problem
@@ -98,16 +98,21 @@ class Trainer:
 
         return [list(fold) for fold in zip(*in_threads(refit, problems, self.jobs), strict=True)]
 
-    def machine(self, problems: Sequence[Problem]) -> tuple[Machine, Ints]:
-        """The solutions as one machine, and the rows that are its support vectors."""
-        support = np.unique(np.concatenate([p.members[p.coefficients != 0] for p in problems]))
+    def machine(self, problems: Sequence[Problem]) -> Machine:
+        """The solutions as one machine; a linear one has collapsed to its weights."""
+        support = support_rows(problems)
         coefficients = np.zeros((len(support), len(problems)), np.float32)
         for column, problem in enumerate(problems):
             used = problem.coefficients != 0
             places = np.searchsorted(support, problem.members[used])
             coefficients[places, column] = problem.coefficients[used]
         bias = np.array([problem.bias for problem in problems], np.float32)
-        return Machine(self.kernel, take(self.rows, support), coefficients, bias), support
+        if self.kernel.name != "linear":
+            return Machine(self.kernel, take(self.rows, support), coefficients, bias)
+        weights = np.zeros((len(problems), self.rows.shape[1]), np.float32)
+        for block in _blocks(0, len(support)):
+            weights += coefficients[block].T @ take(self.rows, support[block])
+        return Machine.linear(weights.T, bias)
 
     def decisions(self, machine: Machine) -> Floats:
         """(N, P)."""
@@ -128,17 +133,25 @@ class Trainer:
         known, count = len(problem.gram), len(problem.members)
         if known == count:
             return problem.gram
-        vectors = take(self.rows, problem.members)
         gram = np.empty((count, count), np.float32)
         gram[:known, :known] = problem.gram
         with np.errstate(over="ignore"):  # Gram refuses what overflows
-            for start in range(known, count, 1024):
-                end = min(start + 1024, count)
-                fresh = vectors[start:end]
-                gram[start:end, start:end] = self.kernel(fresh, fresh)
-                gram[start:end, :start] = self.kernel(fresh, vectors[:start])
-                gram[:start, start:end] = gram[start:end, :start].T
+            for new in _blocks(known, count, 512):
+                fresh = take(self.rows, problem.members[new])
+                gram[new, new] = self.kernel(fresh, fresh)
+                for old in _blocks(0, new.start, 256):
+                    gram[old, new] = self.kernel(take(self.rows, problem.members[old]), fresh)
+                    gram[new, old] = gram[old, new].T
         return gram
+
+
+def support_rows(problems: Sequence[Problem]) -> Ints:
+    return np.unique(np.concatenate([p.members[p.coefficients != 0] for p in problems]))
+
+
+def _blocks(start: int, end: int, size: int = 128) -> Iterator[slice]:
+    """Vectors are gathered a few at a time: touching fresh memory costs more than multiplying."""
+    return (slice(first, min(first + size, end)) for first in range(start, end, size))
 
 
 def _first_members(signs: Ints, order: Ints) -> Ints:
@@ -152,8 +165,7 @@ def _admit_violators(problem: Problem, decisions: Floats, shed: bool) -> bool:
         raise UserError("the kernel overflows; lower --degree or --gamma, or set --scale")
     inside = margins[problem.members]
     margins[problem.members] = np.inf
-    violators = np.flatnonzero(margins < 1 - TOLERANCE)
-    if not len(violators):
+    if margins.min() >= 1 - TOLERANCE:
         problem.decisions = decisions[problem.members]
         return False
     if shed and len(inside) > _ROOMY:
@@ -167,6 +179,7 @@ def _admit_violators(problem: Problem, decisions: Floats, shed: bool) -> bool:
             f"one two-class problem needs more than {MOST_VECTORS} support vectors, the limit; "
             "use --multiclass ovo or fewer recordings, and check the labels"
         )
-    worst = violators[np.argsort(margins[violators], kind="stable")[:room]]
+    near = np.flatnonzero(margins < 1.02)  # these would most likely cost another round
+    worst = near[np.argsort(margins[near], kind="stable")[:room]]
     problem.members = np.concatenate([problem.members, worst])
     return True

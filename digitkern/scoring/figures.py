@@ -66,7 +66,7 @@ def rejection(evaluation: Evaluation) -> Figure:
     scores = np.array([min(each, default=-np.inf) for each in tops])
     correct = np.array([answer.correct for answer in evaluation.answers])
     rejected, error = error_against_rejection(scores, correct)
-    figure = Figure((4.6, 3.2), layout="constrained")
+    figure = Figure((3.4, 3.2), layout="constrained")
     axes = figure.subplots()
     shown = rejected <= 0.5
     axes.plot(100 * rejected[shown], 100 * error[shown], c=_BLUE, clip_on=False)

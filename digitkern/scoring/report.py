@@ -15,14 +15,14 @@ MOST_ERRORS = 24
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff;
-       max-width: 72rem; margin: 1.5rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+       max-width: 80rem; margin: 1.5rem auto; padding: 0 1rem; overflow-wrap: anywhere }
 h1 { font-size: 1.05rem; font-weight: 500; color: #566070; margin: 0 }
 h2 { font-size: 1.05rem; margin: 1.4rem 0 .4rem }
 p { margin: .15rem 0 }
 .score { font-size: 2.4rem; font-weight: 650; line-height: 1.2 }
-.row { display: flex; flex-wrap: wrap; gap: 0 2.5rem; align-items: flex-start }
+.row { display: flex; flex-wrap: wrap; gap: 0 1.6rem; align-items: flex-start }
 .row section { max-width: 100% }
-.scroll { overflow: auto; max-height: 32rem }
+.scroll { overflow: auto; scrollbar-gutter: stable; max-height: 20rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: .1rem .45rem; text-align: right }
 th[scope=row] { text-align: left }
@@ -44,7 +44,7 @@ def as_html(evaluation: Evaluation, title: str, clip_of: Callable[[Answer], Clip
     lines = [*headline(evaluation), evaluation.errors.lines()[0]]
     tables = {name: _tallies(name, tallies) for name, tallies in breakdowns(evaluation).items()}
     curve = _image(
-        figures.render(figures.rejection(evaluation), "png"), "Error against rejection", 400
+        figures.render(figures.rejection(evaluation), "png"), "Error against rejection", 300
     )
     panels = [
         _section("Confusion matrix", _confusion(evaluation)) if evaluation.single else "",
@@ -130,7 +130,7 @@ def _errors(evaluation: Evaluation, clip_of: Callable[[Answer], Clip | None]) ->
         why = escape(answer.problem) or f"confidence {answer.confidence:.2f}"
         cards.append(
             f"<article><p>said <b>{_text(answer.reference)}</b>, got "
-            f"<b>{_text(answer.hypothesis or NO_ANSWER)}</b> ({why})</p>"
+            f'<b>{_text(answer.hypothesis or NO_ANSWER)}</b></p><p class="note">{why}</p>'
             f'<p class="note">{_text(answer.id)}</p>{media}</article>'
         )
     return (

@@ -102,13 +102,14 @@ class Featurizer:
         frontend, key, digest = self.frontend, utterance.id, digest_of(samples)
         power = frontend.spectrum(samples)
         word = frontend.find_word(power)
-        item = Item(key, utterance.text, utterance.speaker, key, 0, digest, word.steady, word.pause)
-        yield item, frontend.features(power[word.frames])
+        power = power[word.frames]
+        sound = word.steady, len(power) * frontend.settings.shift_seconds, word.pause
+        item = Item(key, utterance.text, utterance.speaker, key, 0, digest, *sound)
+        yield item, frontend.features(power)
         if self.copies:
             rng = np.random.default_rng([seed, digest])
             for copy in range(1, self.copies + 1):
-                changed = perturber(power[word.frames], rng)
-                frames = frontend.features(changed[frontend.find_word(changed).frames])
+                frames = frontend.features(perturber(power, rng))
                 yield item._replace(id=f"{key}#{copy}", copy=copy), frames
 
 

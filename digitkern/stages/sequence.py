@@ -23,6 +23,7 @@ from digitkern.stages.run import Run
 Result = TypeVar("Result")
 
 _MARGIN = 0.1  # seconds of background that a segment keeps on each side
+_USUAL_LONGEST = 1.0  # seconds, of a word, where there is no model to say
 
 
 @dataclass
@@ -52,7 +53,9 @@ def build_lattice(blocks: Iterable[Floats], frontend: FrontEnd, model: Model | N
             offset * shift,
         )
         lattice.pieces += [p._replace(start=p.start + time, end=p.end + time) for p in pieces]
-        for candidate in cutting.candidates(pieces):
+        for candidate in cutting.candidates(
+            pieces, model.heard.duration if model else _USUAL_LONGEST
+        ):
             start, end = (
                 min(len(power), round(t / shift)) for t in cutting.context(pieces, candidate)
             )
@@ -163,13 +166,19 @@ def segment(
     return words
 
 
+def _plain_path(lattice: Lattice, count: int) -> list[int]:
+    """The cut into `count` words, or nothing if the sound does not bear that out."""
+    path = cutting.best_path(lattice.pieces, lattice.candidates, max(0, count))
+    words = [lattice.candidates[at] for at in path]
+    return path if 0 < len(path) == count and cutting.is_plain(lattice.pieces, words) else []
+
+
 def _cut_up(utterance: Utterance, lattice: Lattice) -> list[Utterance]:
     labels = utterance.text.split()
-    path = cutting.best_path(lattice.pieces, lattice.candidates, len(labels))
-    if len(path) != len(labels) or not cutting.is_plain(
-        lattice.pieces, [lattice.candidates[at] for at in path]
-    ):
-        found = len(cutting.best_path(lattice.pieces, lattice.candidates, None))
+    if not (path := _plain_path(lattice, len(labels))):
+        near = (len(labels) + step for step in (-1, 1, -2, 2))
+        found = next((count for count in near if _plain_path(lattice, count)), None)
+        found = found or len(cutting.best_path(lattice.pieces, lattice.candidates, None))
         doubt = ", with pauses too short to be sure of" if found == len(labels) else ""
         raise BadRecording(f"the transcript has {len(labels)} words, but {found} were found{doubt}")
     whole = utterance.segment or Segment(utterance.id, 0.0, None)

@@ -6,13 +6,13 @@ import logging
 import numpy as np
 
 from digitkern.archive import Archive
-from digitkern.arrays import Floats, Ints, Rows, block_slices, take
+from digitkern.arrays import Floats, Ints, Rows, take
 from digitkern.errors import UserError
 from digitkern.folds import Folds, make_folds
 from digitkern.model import Calibration, Classifier, Model
 from digitkern.models import calibration, subspace, svm
 from digitkern.models.kernels import Kernel, ScaledRows, fit_scaling
-from digitkern.models.working_set import Problem, Trainer
+from digitkern.models.working_set import Problem, Trainer, support_rows
 from digitkern.parallel import in_threads
 from digitkern.progress import progress
 from digitkern.settings import SvmSettings
@@ -26,7 +26,8 @@ _MOST_PAIRED_CLASSES = 100
 _CALIBRATION_FOLDS = 4
 _CALIBRATION_RECORDINGS = 4000
 _SUBSPACE_VECTORS = 256  # of each class
-_REJECTED_SHARE = 0.07  # of held-out words; the final model, with more speakers, loses fewer
+# Of held-out words. The final model has heard every fold, and loses little more than half of that.
+_REJECTED_SHARE = 0.11
 
 
 def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
@@ -59,19 +60,15 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     trainer = Trainer(rows, kernel, settings.cost, run.jobs)
     with progress("train-svm", None, "round") as advance:
         problems = trainer.fit(classes, coding, shuffled, lambda: advance(1))
-    machine, support = trainer.machine(problems)
+    machine, support = trainer.machine(problems), support_rows(problems)
     log.info("%d support vectors of %d, for %d labels", len(support), len(classes), len(labels))
     summary = np.array([problem.summary() for problem in problems])
-    classifier = Classifier(
-        settings, labels, scaling, machine.collapsed(), None, index.heard, summary
-    )
-    del machine
+    classifier = Classifier(settings, labels, scaling, machine, None, index.heard, summary)
 
     examples: list[Ints] = []
     if settings.subspace_weight:
-        supporting = shuffled[np.isin(shuffled, support)]
         examples = [
-            supporting[classes[supporting] == c][:_SUBSPACE_VECTORS] for c in range(len(labels))
+            shuffled[classes[shuffled] == c][:_SUBSPACE_VECTORS] for c in range(len(labels))
         ]
     bases = _subspaces(rows, examples, folds, run)
     classifier = dataclasses.replace(classifier, bases=bases[-1])
@@ -116,10 +113,10 @@ def _calibrate(
         chosen = chosen[np.isin(classes[chosen], classes[folds.numbers != fold])]
         if not len(chosen):
             return np.empty((0, len(classifier.labels))), chosen
-        machine = trainer.machine(refits[fold])[0].collapsed()
+        machine = trainer.machine(refits[fold])
         partial = dataclasses.replace(classifier, machine=machine, bases=bases[fold])
-        vectors = take(trainer.rows, chosen)
-        scores = [partial.scaled_scores(vectors[block]) for block in block_slices(vectors)]
+        blocks = np.array_split(chosen, -(-len(chosen) // 256))
+        scores = [partial.scaled_scores(take(trainer.rows, block)) for block in blocks]
         return np.concatenate(scores), classes[chosen]
 
     parts = in_threads(held_out, range(folds.total), trainer.jobs)

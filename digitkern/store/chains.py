@@ -10,6 +10,8 @@ from digitkern.models.gmm import Gmm
 from digitkern.settings import EmbedSettings, FeatureSettings, GmmSettings
 from digitkern.store.hdf import Reader, Writer
 
+_LIMITS = ("duration", "pause", "steady")
+
 
 def write_chain(writer: Writer, chain: Chain) -> None:
     writer.put_json("frame_width", chain.frame_width)
@@ -68,10 +70,10 @@ def _read_mixtures(reader: Reader, settings: GmmSettings, width: int) -> Mixture
 
 def write_heard(writer: Writer, group: str, heard: Heard) -> None:
     writer.put(group, {"speakers": np.array(sorted(heard.speakers), str), "digests": heard.digests})
-    writer.put(group, {"pause": heard.pause, "steady": heard.steady})
+    writer.put(group, {name: getattr(heard, name) for name in _LIMITS})
 
 
 def read_heard(reader: Reader, group: str) -> Heard:
     speakers = frozenset(reader.get(f"{group}/speakers", None).tolist())
-    pause, steady = (reader.get(f"{group}/{name}", 1).item() for name in ("pause", "steady"))
-    return Heard(speakers, reader.get(f"{group}/digests", None), pause, steady)
+    limits = {name: reader.get(f"{group}/{name}", 1).item() for name in _LIMITS}
+    return Heard(speakers, reader.get(f"{group}/digests", None), **limits)

@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+import python_speech_features as reference
+import scipy.linalg
+import scipy.signal
+from helpers import RATE, trimmed, word
+
+from digitkern.errors import SettingError
+from digitkern.frontend import lpc
+from digitkern.frontend.features import FrontEnd
+from digitkern.frontend.perturb import Perturber
+from digitkern.frontend.spectrum import power_blocks
+from digitkern.settings import FeatureSettings
+
+DEFAULT = FrontEnd.build(FeatureSettings())
+
+
+def noisy_word(seed=0):
+    samples = word() + 1e-3 * np.random.default_rng(seed).standard_normal(len(word()))
+    return (samples - samples.mean()).astype(np.float32)
+
+
+def features(samples, **settings):
+    frontend = FrontEnd.build(FeatureSettings(**settings))
+    return frontend.features(frontend.spectrum(samples))
+
+
+@pytest.mark.parametrize(
+    ("rate", "length", "shift", "size", "energy"),
+    [(8000, 25, 10, 256, False), (8000, 16, 8, 128, True), (22050, 20, 10, 512, False)],
+)
+def test_mfcc_and_deltas_match_python_speech_features(rate, length, shift, size, energy):
+    samples = noisy_word()
+    ours = features(
+        samples,
+        sample_frequency=rate,
+        frame_length=length,
+        frame_shift=shift,
+        num_mel_bins=20,
+        use_energy=energy,
+        dynamic_range=200,
+        mean_norm=0,
+    )
+    static = reference.mfcc(
+        samples,
+        rate,
+        length / 1000,
+        shift / 1000,
+        13,
+        20,
+        size,
+        100,
+        rate / 2 - 200,
+        appendEnergy=energy,
+        winfunc=np.hamming,
+    )
+    first = reference.delta(static, 3)
+    theirs = np.hstack([static, first, reference.delta(first, 3)])
+    theirs[:, 0] += (ours[:, 0] - theirs[:, 0]).mean()  # our c0 counts from the loudest frame
+    np.testing.assert_allclose(ours, theirs, atol=5e-3)
+
+
+@pytest.mark.parametrize("kind", ["mfcc", "lpcc", "lpc"])
+def test_gain_and_offset_change_nothing_and_silence_is_finite(kind):
+    samples = noisy_word()
+    changed = features(0.01 * samples + 0.002, feature_type=kind)
+    np.testing.assert_allclose(changed, features(samples, feature_type=kind), atol=5e-3)
+    for silent in (np.zeros(800, np.float32), np.pad(samples, 4000), samples[:1]):
+        assert np.isfinite(features(silent, feature_type=kind)).all()
+
+
+def test_mean_norm_removes_its_share():
+    plain, half = (features(noisy_word(), mean_norm=share)[:, :13] for share in (0, 0.5))
+    np.testing.assert_allclose(half, plain - plain.mean(axis=0) / 2, atol=1e-3)
+
+
+def test_lpc_matches_a_toeplitz_solve_on_the_samples():
+    samples = noisy_word()
+    settings = {"frame_length": 32.0, "preemphasis_coefficient": 0.0, "dynamic_range": 200.0}
+    ours = features(samples, feature_type="lpc", delta_order=0, mean_norm=0, **settings)
+    for index in (5, 15, 25):
+        frame = samples[80 * index :][:256] * np.hamming(256)
+        correlations = np.correlate(frame, frame, "full")[255:268]
+        expected = scipy.linalg.solve_toeplitz(correlations[:-1], correlations[1:])
+        np.testing.assert_allclose(ours[index], expected, atol=2e-3)
+
+
+def test_lpc_cepstra_are_the_cepstrum_of_the_all_pole_spectrum():
+    polynomial = np.poly([0.8j, -0.8j, 0.5 + 0.5j, 0.5 - 0.5j, -0.3]).real
+    response = 1.5 / np.abs(np.fft.rfft(polynomial, 4096))
+    expected = np.fft.irfft(np.log(response))[:13] * np.array([1] + [2] * 12)
+    ours = lpc.lpc_cepstra(-polynomial[None, 1:], np.array([1.5**2]), 13)
+    np.testing.assert_allclose(ours[0], expected, atol=1e-9)
+
+
+def test_streamed_spectra_equal_the_whole_however_the_stream_is_cut():
+    samples = np.random.default_rng(0).standard_normal(25 * RATE).astype(np.float32)
+    one, many = (
+        np.concatenate(list(power_blocks(np.array_split(samples, parts), DEFAULT.settings)))
+        for parts in (1, 37)
+    )
+    np.testing.assert_array_equal(one, many)
+    whole = DEFAULT.spectrum(samples)
+    assert one.shape == whole.shape
+    assert np.median(np.abs(one / whole - 1)) < 1e-4
+
+
+@pytest.mark.parametrize("distraction", ["none", "click", "breath"])
+def test_endpoints_hold_the_word_and_not_what_surrounds_it(distraction):
+    rng, speech = np.random.default_rng(0), trimmed(word(9))
+    samples = np.pad(speech, RATE) + 2e-3 * rng.standard_normal(len(speech) + 2 * RATE)
+    if distraction == "click":
+        samples[5600:5640] += 5 * rng.standard_normal(40)
+    if distraction == "breath":
+        band = scipy.signal.butter(2, [500, 2500], "band", fs=RATE)
+        samples[3400:5800] += 0.05 * scipy.signal.lfilter(*band, rng.standard_normal(2400))
+    found = DEFAULT.find_word(DEFAULT.spectrum(samples.astype(np.float32)))
+    assert found.frames.start / 100 == pytest.approx(1, abs=0.08)
+    assert found.frames.stop / 100 == pytest.approx(1 + len(speech) / RATE, abs=0.08)
+    assert not found.steady
+    assert found.pause < 0.1
+
+
+@pytest.mark.parametrize("pole", [0, 0.9, 0.98])
+def test_steady_noise_holds_no_word(pole):
+    noise = scipy.signal.lfilter(
+        [1], [1, -pole], np.random.default_rng(0).standard_normal(2 * RATE)
+    )
+    assert DEFAULT.find_word(DEFAULT.spectrum(noise.astype(np.float32))).steady
+
+
+def test_perturbed_copies_are_seeded_finite_and_leave_the_source_alone():
+    perturber, power = Perturber(DEFAULT.settings), DEFAULT.spectrum(noisy_word())
+    kept = power.copy()
+    for frames in (1, 2, 4, len(power)):
+        for seed in range(30):
+            one, two = (perturber(power[:frames], np.random.default_rng(seed)) for _ in range(2))
+            np.testing.assert_array_equal(one, two)
+            assert len(one) and np.isfinite(one).all() and (one >= 0).all()
+    assert len({len(perturber(power, np.random.default_rng(seed))) for seed in range(20)}) > 5
+    np.testing.assert_array_equal(power, kept)
+
+
+def test_a_users_noise_gets_into_some_copies():
+    power, whistle = DEFAULT.spectrum(noisy_word()), np.full((50, 129), 1e-6, np.float32)
+    whistle[:, 100] = 1
+
+    def whistling(perturber):
+        copies = [perturber(power, np.random.default_rng(seed)).min(axis=0) for seed in range(60)]
+        return sum(copy[100] > 100 * copy[95] for copy in copies)
+
+    assert whistling(Perturber(DEFAULT.settings, [whistle])) >= 10
+    assert whistling(Perturber(DEFAULT.settings)) <= 3
+
+
+@pytest.mark.parametrize(
+    "settings", [{"num_mel_bins": 100}, {"num_ceps": 30}, {"high_freq": 5000}, {"frame_shift": 0}]
+)
+def test_impossible_settings_are_refused_by_name(settings):
+    with pytest.raises(SettingError, match=next(iter(settings)).replace("_", "-")):
+        FrontEnd.build(FeatureSettings(**settings))
