@@ -27,7 +27,7 @@ class Item(NamedTuple):
     source: str  # the id of the recording that a perturbed copy was made from; else its own
     copy: int  # 0 for the recording itself
     digest: int  # of the source's samples
-    steady: bool  # nothing in it rises above its background
+    contrast: float  # of the word to its background; 0 for a steady sound
     duration: float  # of the word, in seconds; 0 if unknown
     pause: float  # the longest gap between its syllables, in seconds
 
@@ -40,13 +40,13 @@ class Index:
     sources: Strings
     copies: Ints
     digests: NDArray[np.uint64]
-    steady: Bools
+    contrasts: Floats
     durations: Floats
     pauses: Floats
 
     @classmethod
     def of(cls, items: Sequence[Item]) -> "Index":
-        kinds = (str, str, str, str, np.int32, np.uint64, bool, np.float32, np.float32)
+        kinds = (str, str, str, str, np.int32, np.uint64, np.float32, np.float32, np.float32)
         columns: list[Any] = [
             np.array([i[at] for i in items], kind) for at, kind in enumerate(kinds)
         ]
@@ -74,7 +74,7 @@ class Index:
             np.sort(real.digests),
             float(np.sort(real.durations)[-1 - len(real) // 100]),  # the odd bad take apart
             max(_SHORTEST_PAUSE, 1.5 * float(np.sort(real.pauses)[-1 - len(real) // 1000])),
-            bool(real.steady.mean() > 0.05),
+            bool((real.contrasts == 0).mean() > 0.05),
         )
 
     def draws(self, seed: int) -> Floats:

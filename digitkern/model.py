@@ -17,6 +17,8 @@ from digitkern.models import gmm, subspace, svm
 from digitkern.models.kernels import Scaling
 from digitkern.settings import SvmSettings
 
+_SURE_CONTRAST = 4.5  # a machine's rattle stays below this; a word in 5 dB of noise is mostly above
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -123,13 +125,14 @@ class Model:
             return np.asarray(scores.mean(axis=0))
         return majority_vote(scores)
 
-    def unusable(self, index: Index) -> list[str]:
+    def unusable(self, index: Index, rejecting: bool) -> list[str]:
         """For each utterance, why it should get no label, or an empty string."""
         heard = self.heard
         reasons = np.full(len(index), "", object)
         reasons[index.pauses > heard.pause] = "it holds several words; use --sequence"
         if not heard.steady:
-            reasons[index.steady] = "no speech: nothing rises above the background"
+            faint = index.contrasts <= (_SURE_CONTRAST if rejecting else 0)
+            reasons[faint] = "no speech: nothing rises above the background"
         return list(reasons)
 
 

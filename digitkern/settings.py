@@ -174,7 +174,7 @@ class EmbedSettings(Settings):
     normalize: bool = _setting(True, "Whiten, take the signed square root, scale to unit length.")
     slices: int = _setting(3, "Time slices.", within=(1, 64))
     slice_overlap: float = _setting(
-        0.6,
+        0.45,
         "Deviation of a slice's Gaussian window, in slice widths; 0 for hard edges.",
         within=(0, 10),
     )

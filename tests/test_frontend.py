@@ -117,7 +117,7 @@ def test_endpoints_hold_the_word_and_not_what_surrounds_it(distraction):
     found = DEFAULT.find_word(DEFAULT.spectrum(samples.astype(np.float32)))
     assert found.frames.start / 100 == pytest.approx(1, abs=0.08)
     assert found.frames.stop / 100 == pytest.approx(1 + len(speech) / RATE, abs=0.08)
-    assert not found.steady
+    assert found.contrast > 100
     assert found.pause < 0.1
 
 
@@ -126,7 +126,7 @@ def test_steady_noise_holds_no_word(pole):
     noise = scipy.signal.lfilter(
         [1], [1, -pole], np.random.default_rng(0).standard_normal(2 * RATE)
     )
-    assert DEFAULT.find_word(DEFAULT.spectrum(noise.astype(np.float32))).steady
+    assert DEFAULT.find_word(DEFAULT.spectrum(noise.astype(np.float32))).contrast == 0
 
 
 def test_perturbed_copies_are_seeded_finite_and_leave_the_source_alone():

@@ -4,6 +4,7 @@ Shapes: T frames, B frequency bins, M mel bands.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +29,13 @@ _PITCH = (80, 400)  # Hz
 _VOICED = 0.3
 
 
-def loudness(bands: Floats, weights: Floats, shift: float) -> Floats:
-    """(T, M), (M,) -> (T,): power above the background; 0 where the frame does not stand out."""
+class Activity(NamedTuple):
+    loudness: Floats  # (T,): power above the background; 0 where the frame does not stand out
+    contrast: Floats  # (T,): the mean over bands of the frame's ratio to the background
+
+
+def measure(bands: Floats, weights: Floats, shift: float) -> Activity:
+    """From mel energies, (T, M), and each band's weight in loudness, (M,)."""
     smooth = bands.copy()
     smooth[1:] += bands[:-1]
     smooth[:-1] += bands[1:]
@@ -39,12 +45,13 @@ def loudness(bands: Floats, weights: Floats, shift: float) -> Floats:
     smooth *= 1 / max(peak, _TINY)
     smooth += _DIGITAL_SILENCE
     noise = background(smooth, shift)
-    stands_out = smooth @ (1 / noise) > _LEAST_SNR * len(noise)
+    contrast = smooth @ (1 / (noise * len(noise)))
     smooth -= _HEADROOM * noise
-    return (np.maximum(smooth, 0, out=smooth) @ weights) * stands_out * peak
+    above = np.maximum(smooth, 0, out=smooth) @ weights
+    return Activity(above * (contrast > _LEAST_SNR) * peak, contrast)
 
 
-def faint_loudness(bands: Floats, weights: Floats, shift: float) -> Floats:
+def swell(bands: Floats, weights: Floats, shift: float) -> Floats:
     """A second look where no frame stands out: a word may still swell the total power."""
     window = np.hanning(round(_SWELL_SECONDS / shift) + 2)[1:-1]
     total = np.pad(bands @ weights, (len(window) // 2, (len(window) - 1) // 2), "symmetric")

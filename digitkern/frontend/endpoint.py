@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from digitkern.arrays import Floats
-from digitkern.frontend.activity import Run, is_voiced, runs, sustained
+from digitkern.frontend.activity import Run, is_voiced, measure, runs, sustained, swell
 from digitkern.settings import FeatureSettings
 
 _CORE = 10 ** (-21 / 10)  # of the peak
@@ -27,19 +27,22 @@ _TRIMMED = 0.5
 
 class Word(NamedTuple):
     frames: slice
-    steady: bool  # nothing rises above the background, so `frames` is everything
+    contrast: float  # its sustained ratio to the background; 0 if there is no word at all
     pause: float  # the longest gap between syllables anywhere in the recording
 
 
-def find_word(power: Floats, levels: Floats, settings: FeatureSettings) -> Word:
-    """`power` is (T, B), and `levels`, (T,), is its `loudness`."""
+def find_word(power: Floats, bands: Floats, weights: Floats, settings: FeatureSettings) -> Word:
+    """From spectra, (T, B), their mel energies, (T, M), and the bands' weights in loudness, (M,)."""
     shift = settings.shift_seconds
-    held = sustained(levels, shift)
-    peak = float(held.max())
-    if not peak:
+    levels, contrasts = measure(bands, weights, shift)
+    held, contrast = sustained(levels, shift), max(1.0, float(sustained(contrasts, shift).max()))
+    if not held.any():
+        levels = swell(bands, weights, shift)
+        held = sustained(levels, shift)
+    if not (peak := float(held.max())):
         # A closely trimmed word has no background to rise above.
         trimmed = len(levels) * shift < _TRIMMED and is_voiced(power, power.sum(axis=1), settings)
-        return Word(slice(0, len(levels)), not trimmed, 0.0)
+        return Word(slice(0, len(levels)), contrast * trimmed, 0.0)
     loud = runs(held > peak * _CORE, 0.02 / shift)
     (start, end), pause = loud[0], 0.0
     if len(loud) > 1:
@@ -54,7 +57,7 @@ def find_word(power: Floats, levels: Floats, settings: FeatureSettings) -> Word:
     start, end = _reach((start - first, end - first), weak, 0)
     margin = round(_MARGIN / shift)
     frames = slice(max(0, first + start - margin), min(len(levels), first + end + margin))
-    return Word(frames, False, pause)
+    return Word(frames, contrast, pause)
 
 
 def _strongest(pieces: list[Run], levels: Floats, gap: float) -> Run:

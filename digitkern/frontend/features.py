@@ -60,15 +60,13 @@ class FrontEnd:
     def loudness(self, power: Floats) -> Floats:
         """(T, B) -> (T,): power above the background."""
         bands = power @ self.filterbank
-        return activity.loudness(bands, self._loudness_weights, self.settings.shift_seconds)
+        return activity.measure(bands, self._loudness_weights, self.settings.shift_seconds).loudness
 
     def find_word(self, power: Floats) -> endpoint.Word:
         """With endpointing off, the word's frames are all the frames."""
-        word = endpoint.find_word(power, self.loudness(power), self.settings)
-        if word.steady:
-            bands, shift = power @ self.filterbank, self.settings.shift_seconds
-            levels = activity.faint_loudness(bands, self._loudness_weights, shift)
-            word = endpoint.find_word(power, levels, self.settings)
+        word = endpoint.find_word(
+            power, power @ self.filterbank, self._loudness_weights, self.settings
+        )
         return word if self.settings.endpoint else word._replace(frames=slice(0, len(power)))
 
     def features(self, power: Floats) -> Floats:

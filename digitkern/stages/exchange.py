@@ -21,6 +21,7 @@ from digitkern.stages.featurize import digest_of
 from digitkern.stages.labels import check_single_words
 
 MOST_KERNEL_COLUMNS = 20_000
+_NO_BACKGROUND = 1e9  # the contrast of a word whose audio is not at hand
 
 
 def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archive:
@@ -47,7 +48,10 @@ def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archiv
                 raise UserError(f"{specifier}: {key} is missing from {' and '.join(lacking)}")
             seen.add(key)
             label, speaker = texts.get(key, ""), speakers.get(key, "")
-            yield [Item(key, label, speaker, key, 0, digest_of(frames), False, 0.0, 0.0)], [frames]
+            yield (
+                [Item(key, label, speaker, key, 0, digest_of(frames), _NO_BACKGROUND, 0.0, 0.0)],
+                [frames],
+            )
 
     archive = gather(Chain(None, max(1, width)), batches(), open_sink)
     if absent := sorted({key for table in tables.values() for key in table} - seen):

@@ -103,7 +103,7 @@ class Featurizer:
         power = frontend.spectrum(samples)
         word = frontend.find_word(power)
         power = power[word.frames]
-        sound = word.steady, len(power) * frontend.settings.shift_seconds, word.pause
+        sound = word.contrast, len(power) * frontend.settings.shift_seconds, word.pause
         item = Item(key, utterance.text, utterance.speaker, key, 0, digest, *sound)
         yield item, frontend.features(power)
         if self.copies:

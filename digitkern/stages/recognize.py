@@ -85,7 +85,7 @@ def recognize_archive(model: Model, archive: Archive, decoding: Decoding, run: R
     check_fits(model, archive)
     decoding.threshold(model)
     archive = archive.originals
-    reasons = model.unusable(archive.index)
+    reasons = model.unusable(archive.index, decoding.rejecting)
     usable = np.array([not reason for reason in reasons], bool)
     scored = iter(
         (_adapted if decoding.adapt else _independent)(model, archive.select(usable), run)

@@ -53,7 +53,7 @@ def survey(
                 yield utterance.id, error
                 continue
             start = samples[: audio.LONGEST_WORD * _RATE]
-            steady = bool(frontend and frontend.find_word(frontend.spectrum(start)).steady)
+            steady = bool(frontend and not frontend.find_word(frontend.spectrum(start)).contrast)
             seconds = len(samples) / _RATE
             yield utterance.id, Facts(digest_of(samples), seconds, rate, clipped / total, steady)
 

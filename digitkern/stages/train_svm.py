@@ -26,8 +26,8 @@ _MOST_PAIRED_CLASSES = 100
 _CALIBRATION_FOLDS = 4
 _CALIBRATION_RECORDINGS = 4000
 _SUBSPACE_VECTORS = 256  # of each class
-# Of held-out words. The final model has heard every fold, and loses little more than half of that.
-_REJECTED_SHARE = 0.11
+# Of held-out words. The final model has heard every fold, and loses about half as many.
+_REJECTED_SHARE = 0.125
 
 
 def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
