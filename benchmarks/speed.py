@@ -13,6 +13,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import common
@@ -22,8 +23,10 @@ import threadpoolctl
 from common import DIGITKERN, RATE, digitkern, row
 from sklearn.mixture import GaussianMixture
 
+from digitkern.cli.options import usable_cores
 from digitkern.frontend.features import FrontEnd
 from digitkern.models import gmm
+from digitkern.parallel import in_threads
 from digitkern.settings import FeatureSettings
 
 Work = Callable[[], object]
@@ -41,7 +44,8 @@ def medians(works: list[Work], rounds: int) -> list[float]:
 
 
 def show(name: str, ours: float, peer_name: str, peer: float) -> None:
-    row(name, f"{1000 * ours:.4g} ms", peer_name, f"{1000 * peer:.4g} ms", f"{peer / ours:.2f}")
+    times = [f"{t:.2f} s" if t >= 1 else f"{1000 * t:.3g} ms" for t in (ours, peer)]
+    row(name, times[0], peer_name, times[1], f"{peer / ours:.2f}")
 
 
 def process(*line: object) -> Work:
@@ -105,7 +109,7 @@ def kernels(work: Path, paths: list[str]) -> None:
     frames = np.concatenate(features())
     start = gmm.initialise(frames, 64, np.random.default_rng(0))
 
-    def passes(count: int) -> Work:
+    def fit(count: int, cores: int) -> None:
         mixture = GaussianMixture(
             64,
             covariance_type="diag",
@@ -114,14 +118,25 @@ def kernels(work: Path, paths: list[str]) -> None:
             init_params="random_from_data",
             reg_covar=1e-2,
         )
-        return lambda: mixture.fit(frames)
+        with threadpoolctl.threadpool_limits(cores):
+            mixture.fit(frames)
 
-    def one_pass() -> None:
-        gmm.maximise(start, gmm.accumulate(start, frames)[0], 0.01)
+    def one_pass(cores: int) -> None:
+        blocks = np.array_split(frames, 8)
+        parts = in_threads(lambda block: gmm.accumulate(start, block)[0], blocks, cores)
+        gmm.maximise(start, sum(parts), 0.01)
 
-    # The difference leaves out scikit-learn's initialisation and its closing E step.
-    ours, one, six = medians([one_pass, passes(1), passes(6)], 5)
-    show("One EM pass, 64 components", ours, "scikit-learn, float32", (six - one) / 5)
+    for cores in sorted({1, usable_cores()}):
+        # The difference leaves out scikit-learn's initialisation and its closing E step.
+        ours, one, six = medians(
+            [partial(one_pass, cores), *(partial(fit, n, cores) for n in (1, 6))], 7
+        )
+        show(
+            f"One EM pass, 64 components, {cores} core(s)",
+            ours,
+            "scikit-learn, float32",
+            (six - one) / 5,
+        )
 
 
 def start_up(work: Path, path: str) -> None:

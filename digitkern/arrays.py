@@ -11,6 +11,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 _BLOCK_VALUES = 1 << 21
+_CACHED_VALUES = 1 << 26
 
 
 class Rows(Protocol):
@@ -27,6 +28,11 @@ def block_slices(rows: Rows, most: int = 4096) -> Iterator[slice]:
     count, width = rows.shape
     step = max(1, min(most, _BLOCK_VALUES // width))
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def cached(rows: Rows) -> Rows:
+    """The rows in memory if they are few, as picking single rows from a file is slow."""
+    return rows[0 : rows.shape[0]] if rows.shape[0] * rows.shape[1] <= _CACHED_VALUES else rows
 
 
 def take(rows: Rows, indices: Ints) -> Floats:

@@ -20,4 +20,5 @@ echo "Installing digitkern into $PWD/.venv" >&2
   echo "Python's headers (Debian and Ubuntu: apt install g++ python3-dev python3-venv)." >&2
   exit 1
 }
+.venv/bin/python -m compileall -q digitkern # pip compiles nothing in an editable install
 echo "$wanted" >"$stamp"

@@ -97,6 +97,7 @@ def main() -> NoReturn:
         os.environ[f"{library}_THREADS"] = "1"
     # Fresh huge pages are slow to clear, above all in virtual machines, for arrays used only once.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     # Our tables are UTF-8 in any locale, and a file's name is printed as the bytes it came in.
     for stream in (sys.stdin, sys.stdout):
         if stream and hasattr(stream, "reconfigure"):

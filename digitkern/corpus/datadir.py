@@ -134,6 +134,8 @@ def check_replaceable(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise UserError(f"{folder} is a file; the output must be a folder")
+    if folder.samefile("."):
+        raise UserError("the output would replace the working directory; name a new folder")
     names = {entry.name for entry in folder.iterdir()} - {".DS_Store"}
     if others := sorted(names - set(TABLES) if "wav.scp" in names else names):
         raise UserError(

@@ -32,7 +32,7 @@ class Word(NamedTuple):
 
 
 def find_word(power: Floats, bands: Floats, weights: Floats, settings: FeatureSettings) -> Word:
-    """From spectra, (T, B), their mel energies, (T, M), and the bands' weights in loudness, (M,)."""
+    """From spectra, (T, B), mel energies, (T, M), and the bands' weights in loudness, (M,)."""
     shift = settings.shift_seconds
     levels, contrasts = measure(bands, weights, shift)
     held, contrast = sustained(levels, shift), max(1.0, float(sustained(contrasts, shift).max()))

@@ -52,7 +52,7 @@ def posteriors(gmm: Gmm, expanded: Floats, temperature: float = 1.0) -> tuple[Fl
     joint -= peak
     np.exp(np.maximum(joint, _LOG_NEGLIGIBLE, out=joint), out=joint)
     total = joint.sum(axis=0)
-    joint /= total
+    joint *= 1 / total
     return joint, peak + np.log(total)
 
 

@@ -42,7 +42,9 @@ class Gram:
         nodes["value"][:, 1:-1] = values
         self._nodes = nodes
 
-    def solve(self, rows: Ints, signs: Floats, cost: float) -> tuple[Floats, float]:
+    def solve(
+        self, rows: Ints, signs: Floats, cost: float, tolerance: float = TOLERANCE
+    ) -> tuple[Floats, float]:
         """Maximises Goddard 4 over `rows`, (M,), whose classes are `signs`, (M,), of ±1.
 
         Returns y_i alpha_i, (M,), and the bias b of Goddard 5. A fold that lacks one of the two
@@ -60,7 +62,7 @@ class Gram:
         parameter = native.svm_parameter.__new__(native.svm_parameter)
         parameter.svm_type = native.svm_forms.C_SVC
         parameter.kernel_type = native.kernel_names.PRECOMPUTED
-        parameter.C, parameter.eps, parameter.cache_size = cost, TOLERANCE, 100
+        parameter.C, parameter.eps, parameter.cache_size = cost, tolerance, 100
         native.libsvm.svm_set_print_string_function(_PRINT_HOOK)
 
         _progress.iterations = 0

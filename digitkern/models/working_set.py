@@ -21,7 +21,8 @@ from digitkern.parallel import in_threads
 
 MOST_VECTORS = 9000  # in one working set: libsvm's copy of its kernel then takes 1.3 GB
 _FIRST = 120  # vectors of each side to start from
-_GROWTH = 250
+_GROWTH = 200
+_ROUGH = 0.05  # the tolerance of a refit
 _ROOMY = 1500  # a larger set sheds vectors that lie well outside the margin
 _SHEDDING_ROUNDS = 30  # after these, sets only grow, which guarantees an end
 _CACHED_VALUES = 1 << 26  # of all the kernel matrices that are kept between rounds
@@ -92,7 +93,7 @@ class Trainer:
                 kept = np.flatnonzero(folds[problem.members] != fold)
                 part = Problem(problem.signs, problem.members[kept])
                 signs = part.signs[part.members].astype(np.float64)
-                part.coefficients, part.bias = gram.solve(kept, signs, self.cost)
+                part.coefficients, part.bias = gram.solve(kept, signs, self.cost, _ROUGH)
                 refits.append(part)
             return refits
 

@@ -6,7 +6,7 @@ import logging
 import numpy as np
 
 from digitkern.archive import Archive
-from digitkern.arrays import Floats, Ints, Rows, take
+from digitkern.arrays import Floats, Ints, Rows, cached, take
 from digitkern.errors import UserError
 from digitkern.folds import Folds, make_folds
 from digitkern.model import Calibration, Classifier, Model
@@ -41,8 +41,10 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
             f"one-versus-one takes up to {_MOST_PAIRED_CLASSES} labels, not {len(labels)}"
         )
     settings = settings.resolved(embedding)
-    scaling = fit_scaling(vectors.rows, settings.scale)
-    rows = vectors.rows if scaling.is_identity else ScaledRows(vectors.rows, scaling)
+    rows = cached(vectors.rows)
+    scaling = fit_scaling(rows, settings.scale)
+    if not scaling.is_identity:
+        rows = cached(ScaledRows(rows, scaling))
 
     def by_row(values: Ints) -> Ints:
         return np.repeat(values, vectors.lengths)
