@@ -62,7 +62,9 @@ def enlarged(folder: Path, utterances, times: int) -> Path:
 def tenfold(work: Path, utterances) -> None:
     folders = {"3,000 (FSDD)": work / "fsdd", "30,000": enlarged(work / "x10", utterances, 10)}
     for name, folder in folders.items():
+        common.digitkern("featurize", folder, work / "warm.h5")  # both start with cached files
         measure(f"`train`, {name}", "train", folder, work / "model.h5")
+    measure("`train --augment 2`, 30,000", "train", "--augment", 2, work / "x10", work / "two.h5")
 
 
 def classes(work: Path, utterances) -> None:

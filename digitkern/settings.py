@@ -231,7 +231,15 @@ class SvmSettings(Settings):
 class AugmentSettings(Settings):
     """Perturbed copies."""
 
-    augment: int = _setting(2, "Perturbed copies of each recording.", within=(0, 100))
+    augment: int = _setting(
+        -1,
+        "Perturbed copies of each recording; -1 is 2, or 1 beyond 10,000 recordings.",
+        within=(-1, 100),
+    )
+
+    def count(self, recordings: int) -> int:
+        """Accuracy stops rising at some thousands of copies in all; the SVM's time does not."""
+        return self.augment if self.augment >= 0 else 2 if recordings <= 10_000 else 1
 
 
 @dataclass(frozen=True)

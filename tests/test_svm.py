@@ -6,7 +6,7 @@ from digitkern.errors import UserError
 from digitkern.models import adaptation, calibration, solver, subspace, svm, working_set
 from digitkern.models.kernels import Kernel, fit_scaling
 from digitkern.models.working_set import Trainer
-from digitkern.store.spool import Spool
+from digitkern.spool import Spool
 
 
 def blobs(count=600, classes=3, spread=0.6, width=10):
@@ -62,7 +62,7 @@ def test_the_lp_kernel_is_linear_plus_polynomial():
 def test_the_working_set_gives_the_full_solves_answer(name, cramped, monkeypatch):
     vectors, labels = blobs(3000, spread=1)
     rows = vectors
-    if cramped:  # rows on disk, sets that shed members, and no kernel kept between rounds
+    if cramped:  # rows and kernels on disk, and sets that shed members
         monkeypatch.setattr(working_set, "_ROOMY", 100)
         monkeypatch.setattr(working_set, "_CACHED_VALUES", 400_000)
         rows = Spool(10, memory_bytes=1000)

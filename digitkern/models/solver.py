@@ -1,11 +1,14 @@
 """Two-class SVMs on a precomputed kernel, solved by native libsvm. No other module imports it."""
 
+import contextlib
 import ctypes
 import re
 import threading
+import weakref
 
 import numpy as np
 from libsvm import svm as native
+from numpy.typing import NDArray
 
 from digitkern.arrays import Floats, Ints
 from digitkern.errors import UserError
@@ -14,6 +17,7 @@ TOLERANCE = 1e-3
 _LARGEST_KERNEL_VALUE = 1e5  # libsvm caches float32; decisions go wrong long before it overflows
 _NODE = np.dtype(native.svm_node)
 
+_spare_buffers: list[NDArray[np.void]] = []
 _progress = threading.local()
 
 
@@ -23,6 +27,15 @@ def _note_progress(message: bytes) -> None:
 
 
 _PRINT_HOOK = native.PRINT_STRING_FUN(_note_progress)
+
+
+def _borrow(size: int) -> NDArray[np.void]:
+    """Room for nodes, used before if possible: faulting in fresh pages costs as much as a solve."""
+    with contextlib.suppress(IndexError):
+        if len(buffer := _spare_buffers.pop()) >= size:
+            return buffer
+        del buffer
+    return np.empty(2 * size, _NODE)  # pages that are never touched cost nothing
 
 
 class Gram:
@@ -36,11 +49,13 @@ class Gram:
                 f"accurately ({_LARGEST_KERNEL_VALUE:.0e}); lower --degree or --gamma"
             )
         count = len(values)
-        nodes = np.empty((count, count + 2), _NODE)
+        buffer = _borrow(count * (count + 2))
+        nodes = buffer[: count * (count + 2)].reshape(count, count + 2)
         nodes["index"] = np.append(np.arange(count + 1), -1)
         nodes["value"][:, 0] = np.arange(1, count + 1)
         nodes["value"][:, 1:-1] = values
         self._nodes = nodes
+        weakref.finalize(self, _spare_buffers.append, buffer)
 
     def solve(
         self, rows: Ints, signs: Floats, cost: float, tolerance: float = TOLERANCE

@@ -18,6 +18,7 @@ from digitkern.models.kernels import Kernel
 from digitkern.models.solver import TOLERANCE, Gram
 from digitkern.models.svm import Machine
 from digitkern.parallel import in_threads
+from digitkern.spool import Spool
 
 MOST_VECTORS = 9000  # in one working set: libsvm's copy of its kernel then takes 1.3 GB
 _FIRST = 120  # vectors of each side to start from
@@ -25,7 +26,8 @@ _GROWTH = 200
 _ROUGH = 0.05  # the tolerance of a refit
 _ROOMY = 1500  # a larger set sheds vectors that lie well outside the margin
 _SHEDDING_ROUNDS = 30  # after these, sets only grow, which guarantees an end
-_CACHED_VALUES = 1 << 26  # of all the kernel matrices that are kept between rounds
+_CACHED_VALUES = 1 << 25  # of the kernel matrices that stay in memory between rounds
+_MOST_FILES = 200  # larger ones go to disk, unless there are more problems than this
 
 
 @dataclass(eq=False)
@@ -34,7 +36,8 @@ class Problem:
 
     signs: Ints  # (N,): 1, -1, or 0 for a vector that takes no part
     members: Ints  # (M,)
-    gram: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))  # of the first few
+    gram: Rows | None = None  # from the last solve
+    known: Ints = field(default_factory=lambda: np.empty(0, int))  # the first members' rows in it
     coefficients: Floats = field(default_factory=lambda: np.empty(0))  # (M,)
     bias: float = 0.0
     decisions: Floats = field(default_factory=lambda: np.empty(0))  # (M,)
@@ -127,15 +130,24 @@ class Trainer:
         signs = problem.signs[problem.members].astype(np.float64)
         everything = np.arange(len(signs))
         problem.coefficients, problem.bias = Gram(values).solve(everything, signs, self.cost)
-        problem.gram = values if values.size * sharing <= _CACHED_VALUES else np.empty((0, 0))
+        problem.gram, problem.known = None, everything
+        if values.size * sharing <= _CACHED_VALUES:
+            problem.gram = values
+        elif sharing <= _MOST_FILES:
+            problem.gram = spool = Spool(len(values), memory_bytes=0)
+            spool.append(values)
 
     def _gram(self, problem: Problem) -> Floats:
         """(M, M), computing only the rows that `problem.gram` lacks."""
-        known, count = len(problem.gram), len(problem.members)
-        if known == count:
-            return problem.gram
+        known, count = len(problem.known) if problem.gram is not None else 0, len(problem.members)
         gram = np.empty((count, count), np.float32)
-        gram[:known, :known] = problem.gram
+        if problem.gram is not None:
+            for block in _blocks(0, known):
+                wanted = problem.known[block]
+                stored = problem.gram[wanted[0] : wanted[-1] + 1][wanted - wanted[0]]
+                gram[block, :known] = (
+                    stored if stored.shape[1] == known else stored.take(problem.known, axis=1)
+                )
         with np.errstate(over="ignore"):  # Gram refuses what overflows
             for new in _blocks(known, count, 512):
                 fresh = take(self.rows, problem.members[new])
@@ -171,16 +183,17 @@ def _admit_violators(problem: Problem, decisions: Floats, shed: bool) -> bool:
         return False
     if shed and len(inside) > _ROOMY:
         kept = np.flatnonzero((problem.coefficients != 0) | (inside < 1.1))
-        problem.members = problem.members[kept]
-        if len(problem.gram):
-            problem.gram = problem.gram[np.ix_(kept, kept)]
-    room = min(max(_GROWTH, len(problem.members) // 3), MOST_VECTORS - len(problem.members))
+        problem.members, problem.known = problem.members[kept], kept
+    near = np.flatnonzero(margins < 1.02)  # those just outside would most likely cost a round
+    room = min(
+        max(_GROWTH, len(problem.members) // (2 if len(near) > 2 * len(inside) else 3)),
+        MOST_VECTORS - len(problem.members),
+    )
     if room <= 0:
         raise UserError(
             f"one two-class problem needs more than {MOST_VECTORS} support vectors, the limit; "
             "use --multiclass ovo or fewer recordings, and check the labels"
         )
-    near = np.flatnonzero(margins < 1.02)  # these would most likely cost another round
     worst = near[np.argsort(margins[near], kind="stable")[:room]]
     problem.members = np.concatenate([problem.members, worst])
     return True

@@ -18,9 +18,9 @@ from digitkern.model import Classifier, Model
 from digitkern.models import adaptation
 from digitkern.models.calibration import probabilities
 from digitkern.scoring.answers import UNKNOWN, Answer, Word
+from digitkern.spool import Spool
 from digitkern.stages.featurize import Featurizer, Silent
 from digitkern.stages.run import Run
-from digitkern.store.spool import Spool
 
 log = logging.getLogger(__name__)
 

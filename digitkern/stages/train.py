@@ -10,13 +10,13 @@ from digitkern.corpus.datadir import Utterance
 from digitkern.frontend.features import FrontEnd
 from digitkern.model import Model
 from digitkern.settings import Recipe
+from digitkern.spool import Spool
 from digitkern.stages.embed import embed
 from digitkern.stages.featurize import Featurizer, read_noises
 from digitkern.stages.labels import check_single_words, vocabulary
 from digitkern.stages.run import Run
 from digitkern.stages.train_gmm import train_gmm
 from digitkern.stages.train_svm import train_svm
-from digitkern.store.spool import Spool
 
 
 def training_features(
@@ -33,7 +33,7 @@ def training_features(
     vocabulary(texts, name)
     frontend = FrontEnd.build(recipe.features)
     featurizer = Featurizer(
-        frontend, reading, recipe.copies.augment, read_noises(noise_dir, frontend)
+        frontend, reading, recipe.copies.count(len(utterances)), read_noises(noise_dir, frontend)
     )
     return dataclasses.replace(featurizer.all_or_nothing(utterances, Spool, run), name=name)
 

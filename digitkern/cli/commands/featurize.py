@@ -55,6 +55,7 @@ def main(data_dir: Path, feats: Path, shard: Shard | None, augment: int, **value
     frontend, run = FrontEnd.build(FeatureSettings.pick(values)), run_of(values)
     utterances = read_data_dir(data_dir)
     check_output(feats, "features", input_paths(data_dir, utterances))
+    augment = AugmentSettings(augment).count(len(utterances))
     noises = read_noises(values["noise_dir"], frontend)
     if shard:
         shard = shard.of([*utterances, augment, run.seed, values["channel"], *map(len, noises)])

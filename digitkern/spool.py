@@ -1,4 +1,4 @@
-"""Rows that pass between stages within one process: in memory, or on disk once they are many."""
+"""Rows that one process needs again later: in memory, or on disk once they are many."""
 
 import os
 import tempfile
@@ -42,6 +42,6 @@ class Spool:
         start, stop, _ = rows.indices(self.shape[0])
         if self._file is None:
             return self._memory[start:stop]
-        row_bytes = 4 * self.shape[1]
-        data = os.pread(self._file.fileno(), (stop - start) * row_bytes, start * row_bytes)
-        return np.frombuffer(data, np.float32).reshape(stop - start, self.shape[1])
+        block = np.empty((stop - start, self.shape[1]), np.float32)
+        os.preadv(self._file.fileno(), [block.data], 4 * start * self.shape[1])
+        return block
