@@ -18,7 +18,6 @@ log = logging.getLogger(__name__)
 _AUDIO = (
     ".wav .wave .flac .sph .mp3 .ogg .oga .opus .m4a .mp4 .aac .webm .aif .aiff .caf .w64 .rf64"
 )
-_LOOKALIKES = str.maketrans("", "", "_-")
 
 
 def import_corpus(source: Path, pattern: str | None) -> list[Utterance]:
@@ -30,8 +29,8 @@ def import_corpus(source: Path, pattern: str | None) -> list[Utterance]:
         listed = read_manifest(source)
     if not listed:
         raise UserError(f"{source} lists no recordings")
-    _warn_of_lookalikes({item.label for item in listed}, "labels")
-    _warn_of_lookalikes({item.speaker for item in listed}, "speakers")
+    _check_spelling({item.label for item in listed}, "labels", source)
+    _check_spelling({item.speaker for item in listed}, "speakers", source)
     return _name(listed)
 
 
@@ -90,12 +89,15 @@ def _match_folder(folder: Path, pattern: str | None) -> list[Listed]:
     return listed
 
 
-def _warn_of_lookalikes(names: set[str], kind: str) -> None:
+def _check_spelling(names: set[str], kind: str, source: Path) -> None:
+    """Ann and ann would be held out apart, and Zero and zero trained as rivals."""
     seen: dict[str, str] = {}
     for name in sorted(names):
-        first = seen.setdefault(name.casefold().translate(_LOOKALIKES), name)
-        if first != name:
-            log.warning("the %s %s and %s count as different; rename one if not", kind, first, name)
+        if (first := seen.setdefault(name.casefold(), name)) != name:
+            raise UserError(
+                f"{source} has the {kind} {first} and {name}, which differ only in case; spell "
+                "them alike if they are one, or further apart if they are two"
+            )
 
 
 def _name(listed: list[Listed]) -> list[Utterance]:
