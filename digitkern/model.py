@@ -56,6 +56,19 @@ class Classifier:
         """(N, P) -> (N, C): the SVM's part of the scores."""
         return svm.class_scores(decisions, self.coding, self.settings.multiclass)
 
+    def adaptable(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """(N, D) -> decisions, (N, P), that include what the subspaces say between classes, and
+        the rest of each vector's scores, (N, 1), which is the same for every class."""
+        familiarity = self.familiarity(scaled)
+        common = np.median(familiarity, axis=1, keepdims=True)
+        between = 0 if self.bases is None else familiarity - common
+        return self.machine.decisions(scaled) + between, common
+
+    @property
+    def targets(self) -> Floats:
+        """(C, P): what adaptation steers those decisions to. Subspaces widen their range."""
+        return self.coding * (1.5 + self.settings.subspace_weight / 6)
+
     def scaled_scores(self, scaled: Floats) -> Floats:
         """(N, D) -> (N, C)."""
         return self.class_scores(self.machine.decisions(scaled)) + self.familiarity(scaled)

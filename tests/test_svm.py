@@ -147,5 +147,7 @@ def test_adaptation_corrects_each_vector_from_the_others_alone(monkeypatch):
     decisions = machine.decisions(vectors)
     monkeypatch.setattr(adaptation, "_SHARES", (1.0,))
     adapted = adaptation.self_train(vectors @ vectors.T, decisions, coding, lambda d: d)
-    others = adaptation.enrol(machine, vectors[1:], coding[decisions[1:].argmax(axis=1)])
+    others = adaptation.enrol(
+        machine, vectors[1:], decisions[1:], coding[decisions[1:].argmax(axis=1)]
+    )
     np.testing.assert_allclose(adapted[0], others.decisions(vectors[:1])[0], atol=1e-4)

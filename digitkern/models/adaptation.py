@@ -13,12 +13,12 @@ from digitkern.models.svm import Machine
 
 FEWEST = 10  # unlabelled recordings of a speaker, for adaptation to do anything
 MOST = 1000  # adapted together; the cost is cubic
-_RIDGE = 0.5
+_RIDGE = 0.7
 _SHARES = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.0)  # of each predicted class, trusted in each round
 
 
-def _ridge(gram: Floats, targets: Ints, decisions: Floats) -> tuple[Floats, Floats]:
-    """Coefficients, (N, P), that move decisions toward ±1, and the inverse's diagonal, (N, 1)."""
+def _ridge(gram: Floats, targets: Floats, decisions: Floats) -> tuple[Floats, Floats]:
+    """Coefficients, (N, P), that move decisions to targets, and the inverse's diagonal, (N, 1)."""
     import scipy.linalg
 
     system = gram.astype(np.float64) + _RIDGE * np.eye(len(gram))
@@ -26,9 +26,9 @@ def _ridge(gram: Floats, targets: Ints, decisions: Floats) -> tuple[Floats, Floa
     return inverse @ np.where(targets != 0, targets - decisions, 0), inverse.diagonal()[:, None]
 
 
-def enrol(machine: Machine, vectors: Floats, targets: Ints) -> Machine:
-    """A machine corrected toward `targets`, (N, P), the coding of the vectors' true classes."""
-    coefficients, _ = _ridge(machine.kernel(vectors, vectors), targets, machine.decisions(vectors))
+def enrol(machine: Machine, vectors: Floats, decisions: Floats, targets: Floats) -> Machine:
+    """A machine corrected so that the vectors' `decisions` move toward `targets`, both (N, P)."""
+    coefficients, _ = _ridge(machine.kernel(vectors, vectors), targets, decisions)
     return Machine(
         machine.kernel,
         np.concatenate([machine.support, vectors]),
@@ -38,10 +38,11 @@ def enrol(machine: Machine, vectors: Floats, targets: Ints) -> Machine:
 
 
 def self_train(
-    gram: Floats, decisions: Floats, coding: Ints, scores_of: Callable[[Floats], Floats]
+    gram: Floats, decisions: Floats, coding: Floats, scores_of: Callable[[Floats], Floats]
 ) -> Floats:
     """Decisions, (N, P), corrected by enrolling the speaker with the system's own surest answers.
 
+    `coding`, (C, P), holds each class's target in each problem, or 0 where it takes no part.
     Each vector's correction leaves that vector out, so a wrong answer cannot confirm itself: it
     changes only if the speaker's other recordings disagree. No class is expected to occur.
     """

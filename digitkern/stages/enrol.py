@@ -25,8 +25,9 @@ def enrol(model: Model, features: Archive) -> Model:
             "enrol cannot add words, so train a new model"
         )
     vectors = classifier.scaling(np.concatenate(list(embedded(model, features))))
-    targets = classifier.coding[np.searchsorted(model.labels, index.labels)]
-    machine = adaptation.enrol(classifier.machine, vectors, targets).collapsed()
+    targets = classifier.targets[np.searchsorted(model.labels, index.labels)]
+    decisions, _ = classifier.adaptable(vectors)
+    machine = adaptation.enrol(classifier.machine, vectors, decisions, targets).collapsed()
     enrolled = dataclasses.replace(
         classifier, machine=machine, heard=classifier.heard | index.heard
     )

@@ -164,12 +164,10 @@ def _adapted(model: Model, archive: Archive, run: Run) -> list[tuple[Floats, Int
 
 def _adapted_scores(classifier: Classifier, scaled: Floats) -> Floats:
     """One speaker's vectors, (N, D) -> (N, C)."""
-    decisions, familiarity = classifier.machine.decisions(scaled), classifier.familiarity(scaled)
-
-    def scores_of(decisions: Floats) -> Floats:
-        return classifier.class_scores(decisions) + familiarity
-
+    decisions, common = classifier.adaptable(scaled)
     if len(scaled) >= adaptation.FEWEST:
         gram = classifier.machine.kernel(scaled, scaled)
-        decisions = adaptation.self_train(gram, decisions, classifier.coding, scores_of)
-    return scores_of(decisions)
+        decisions = adaptation.self_train(
+            gram, decisions, classifier.targets, classifier.class_scores
+        )
+    return classifier.class_scores(decisions) + common
