@@ -26,7 +26,7 @@ from sklearn.mixture import GaussianMixture
 from digitkern.cli.options import usable_cores
 from digitkern.frontend.features import FrontEnd
 from digitkern.models import gmm
-from digitkern.parallel import in_threads
+from digitkern.parallel import in_threads, reuse_freed_memory
 from digitkern.settings import FeatureSettings
 
 Work = Callable[[], object]
@@ -157,6 +157,7 @@ def start_up(work: Path, path: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
+    reuse_freed_memory()  # as the commands do; the peers in this process get it too
     folder = Path(sys.argv[1]).resolve()
     recordings = [utterance.source for utterance in common.fsdd(folder)]
     row("Work", "digitkern", "Peer", "Peer's time", "Peer / digitkern")
