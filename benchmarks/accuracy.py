@@ -44,8 +44,8 @@ def strings(folder: Path, utterances, count: int) -> Path:
 
 def confidences(model: Path, test: Path) -> list[tuple[float, bool]]:
     said = {u.id: u.text for u in read_data_dir(test)}
-    lines = digitkern("recognize", "--json", model, test, may_fail=True).splitlines()
-    answers = [a for a in map(json.loads, lines) if a["label"]]
+    lines = digitkern("recognize", "--json", model, test).splitlines()
+    answers = [a for a in map(json.loads, lines) if a["n_best"]]
     return [(a["confidence"], a["label"] == said[a["id"]]) for a in answers]
 
 

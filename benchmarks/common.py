@@ -23,9 +23,9 @@ def corpora() -> Path:
     return Path(os.environ["DIGITKERN_CORPORA"]).resolve()
 
 
-def digitkern(command: str, *arguments: object, may_fail: bool = False) -> str:
+def digitkern(command: str, *arguments: object) -> str:
     line = [DIGITKERN, command, "--quiet", *map(str, arguments)]
-    return subprocess.run(line, stdout=subprocess.PIPE, text=True, check=not may_fail).stdout
+    return subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def result(command: str, *arguments: object) -> dict:

@@ -145,7 +145,7 @@ class Model:
         reasons[index.pauses > heard.pause] = "it holds several words; use --sequence"
         if not heard.steady:
             faint = index.contrasts <= (_SURE_CONTRAST if rejecting else 0)
-            reasons[faint] = "no speech: nothing rises above the background"
+            reasons[faint] = "no speech rises above its background"
         return list(reasons)
 
 

@@ -73,6 +73,16 @@ def test_a_streaming_wav_header_means_to_the_end(length, model, tmp_path):
     assert out("recognize", model, "-", input=streamed) == b"-\t5\n"
 
 
+def test_a_variable_rate_mp3_that_states_no_length_is_read_to_its_end(tmp_path):
+    burst = 0.3 * np.random.default_rng(0).standard_normal(2000)  # makes the first frames large
+    samples = np.concatenate([burst, np.zeros(2 * RATE), word()])
+    whole = save(
+        tmp_path / "a.mp3", samples, bitrate_mode="VARIABLE", compression_level=0.3
+    ).read_bytes()
+    (tmp_path / "b.mp3").write_bytes(whole[whole.index(whole[:2], whole.index(b"Xing")) :])
+    assert len(samples) <= len(read(tmp_path / "b.mp3")) < len(samples) + RATE // 2
+
+
 def test_bad_files_are_named_with_the_cause(model, tmp_path):
     (tmp_path / "empty").touch()
     (tmp_path / "text.au").write_text("not a sound\n" * 999)

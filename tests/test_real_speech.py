@@ -156,7 +156,7 @@ def test_spliced_strings(fsdd, takes, tmp_path):
             )
         )
     assert evaluated(fsdd, tmp_path, strings, "--sequence")["wer"] <= 0.02
-    assert out("recognize", fsdd / "model.h5", tmp_path / "data", status=1) == ""
+    assert out("recognize", fsdd / "model.h5", tmp_path / "data").count("<unk>") == 120
 
 
 def test_the_yesno_recipe(corpora, tmp_path):

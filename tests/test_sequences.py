@@ -65,8 +65,8 @@ def test_an_expected_length_guides_the_cut(model, tmp_path):
 def test_silence_is_no_words_and_a_string_is_not_one_word(model, tmp_path):
     silent, hiss = save(tmp_path / "a.wav", np.zeros(RATE)), save(tmp_path / "b.wav", spoken([])[0])
     assert out("recognize", "--sequence", model, silent, hiss) == f"{silent}\t\n{hiss}\t\n"
-    done = run("recognize", model, save(tmp_path / "c.wav", spoken([1, 9])[0]), status=1)
-    assert done.stdout == "" and "--sequence" in done.stderr
+    done = run("recognize", model, save(tmp_path / "c.wav", spoken([1, 9])[0]))
+    assert done.stdout.endswith("\t<unk>\n") and "--sequence" in done.stderr
 
 
 def test_evaluate_counts_each_kind_of_error(model, tmp_path):

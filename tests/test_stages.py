@@ -127,7 +127,7 @@ def test_silence_and_noise_get_no_digit(model, tmp_path):
     sounds["hum"] = sounds["hiss"] / 20 + 0.1 * np.sin(np.arange(RATE) * 2 * np.pi * 120 / RATE)
     paths = [save(tmp_path / f"{name}.wav", samples) for name, samples in sounds.items()]
     done = run("recognize", model, *paths, DEMO / "1_m1_0.flac", status=1)
-    assert done.stdout == f"{DEMO / '1_m1_0.flac'}\t1\n"
+    assert done.stdout == f"{paths[2]}\t<unk>\n{paths[3]}\t<unk>\n{DEMO / '1_m1_0.flac'}\t1\n"
     assert all(str(path) in done.stderr for path in paths)
     assert out("recognize", "--reject", model, *paths) == "".join(f"{p}\t<unk>\n" for p in paths)
 

@@ -118,8 +118,8 @@ def main() -> NoReturn:
         _stop(f"{error.filename or 'input or output'}: {error.strerror or error}", 1)
     except MemoryError:
         _stop("out of memory; lower --nj, or use smaller settings", 1)
-    gc.freeze()  # spares a last collection over everything that was imported
-    sys.exit(status)
+    sys.stderr.flush()
+    os._exit(status)  # all is written and closed; taking the interpreter apart only costs time
 
 
 def _stop(message: str, status: int) -> NoReturn:

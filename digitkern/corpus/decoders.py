@@ -61,15 +61,19 @@ def decode(stream: BinaryIO) -> Decoded:
         known = head[:4] in (b"RIFF", b"RF64", b"fLaC", b"NIST")
         cause = f"damaged audio: {error.error_string}" if known else "not audio in a known format"
         raise BadRecording(cause) from None
-    if sound.frames >= _UNKNOWN_LENGTH and sound.format == "FLAC":  # written to a pipe
+    # libsndfile fails on a FLAC that states no length, and stops an MP3 at a guess of it.
+    if (sound.format == "FLAC" and sound.frames >= _UNKNOWN_LENGTH) or (
+        sound.format == "MP3" and not headers.declares_mp3_length(head, stream)
+    ):
+        container = sound.format.lower()
         sound.close()
         stream.seek(0)
-        return _decode_with_av(stream, "flac")
+        return _decode_with_av(stream, container)
     seconds = sound.frames / sound.samplerate if sound.frames < _UNKNOWN_LENGTH else 0
-    return Decoded(sound.samplerate, sound.channels, seconds, _sndfile_blocks(sound, stream))
+    return Decoded(sound.samplerate, sound.channels, seconds, _sndfile_blocks(sound))
 
 
-def _sndfile_blocks(sound: soundfile.SoundFile, stream: BinaryIO) -> Blocks:
+def _sndfile_blocks(sound: soundfile.SoundFile) -> Blocks:
     count, step = 0, max(1, _BLOCK_VALUES // sound.channels)
     with sound:
         while count < sound.frames:
@@ -82,8 +86,7 @@ def _sndfile_blocks(sound: soundfile.SoundFile, stream: BinaryIO) -> Blocks:
                 break
             count += len(block)
             yield block
-        short = count < 0.98 * sound.frames and sound.frames < _UNKNOWN_LENGTH
-        if short and (sound.format != "MP3" or headers.declares_mp3_length(stream)):
+        if count < 0.98 * sound.frames and sound.frames < _UNKNOWN_LENGTH:
             raise BadRecording(f"truncated: {count} of {sound.frames} samples are there")
 
 
@@ -100,8 +103,8 @@ def _decode_with_av(stream: BinaryIO, container_format: str) -> Decoded:
         raise BadRecording("the file has no audio track")
     track = container.streams.audio[0]
     rate, channels = track.rate, track.channels
-    # Bare AAC states no length, and that of a film may be its picture's.
-    stated = container_format != "aac" and len(container.streams) == 1
+    # Bare AAC and these MP3s state no length, and that of a film may be its picture's.
+    stated = container_format not in ("aac", "mp3") and len(container.streams) == 1
     seconds = (container.duration or 0) / av.time_base if stated else 0
 
     def blocks() -> Blocks:

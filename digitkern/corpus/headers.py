@@ -81,10 +81,11 @@ def _check_ogg(stream: BinaryIO, size: int) -> None:
         raise BadRecording("truncated: the Ogg stream has no last page")
 
 
-def declares_mp3_length(stream: BinaryIO) -> bool:
-    """Whether an MP3 states its length; without that the decoder only estimates it."""
-    stream.seek(0)
-    head = stream.read(10)
-    tag = sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:])) if head[:3] == b"ID3" else 0
+def declares_mp3_length(head: bytes, stream: BinaryIO) -> bool:
+    """Whether an MP3 that starts with `head` states its length. The stream keeps its place."""
+    tag = sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:10])) if head[:3] == b"ID3" else 0
+    place = stream.tell()
     stream.seek(tag)
-    return bool(re.search(rb"Xing|Info", stream.read(256)))
+    first_frame = stream.read(256)
+    stream.seek(place)
+    return bool(re.search(rb"Xing|Info", first_frame))

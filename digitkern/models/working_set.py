@@ -46,8 +46,10 @@ class Problem:
         """The counts of vectors, support vectors and training errors, and the margin 1 / |w|."""
         errors = self.signs[self.members] * self.decisions <= 0
         squared_length = float(self.coefficients @ (self.decisions - self.bias))
-        counts = (int(np.count_nonzero(a)) for a in (self.signs, self.coefficients, errors))
-        return next(counts), next(counts), next(counts), max(squared_length, 1e-30) ** -0.5
+        total, support, wrong = (
+            int(np.count_nonzero(a)) for a in (self.signs, self.coefficients, errors)
+        )
+        return total, support, wrong, max(squared_length, 1e-30) ** -0.5
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,17 +25,12 @@ class Answer(NamedTuple):
     speaker: str = ""
     digest: int | None = None
     words: tuple[Word, ...] = ()
-    problem: str = ""  # why there is no answer
+    problem: str = ""  # what is wrong with the recording, if there is no answer
     frames: Mapping[str, int] = {}  # from a framewise classifier: how many frames got each label
 
     @property
     def hypothesis(self) -> str:
         return " ".join(word.label for word in self.words)
-
-    @property
-    def unreadable(self) -> bool:
-        """Whether the recording is at fault, as opposed to being declined by the model."""
-        return bool(self.problem) and self.digest is None
 
     @property
     def correct(self) -> bool:

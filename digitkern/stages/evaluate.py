@@ -41,7 +41,7 @@ def on_audio(
         bad = {
             a.id: describe(u, a.problem)
             for a, u in zip(answers, utterances, strict=True)
-            if a.unreadable
+            if a.problem
         }
         run.settle(bad, len(answers))
     return _scored(model, [a for a in answers if a.id not in bad], list(bad), decoding)

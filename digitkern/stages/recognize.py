@@ -24,6 +24,8 @@ from digitkern.stages.run import Run
 
 log = logging.getLogger(__name__)
 
+_NO_WORD = Word(UNKNOWN, None, (), None)
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -74,9 +76,10 @@ def recognize_words(
     for utterance in utterances:
         if error := bad.get(utterance.id):
             blank = Answer(utterance.id, utterance.text, utterance.speaker)
-            answers[utterance.id] = _declined(
-                blank, str(error), decoding.rejecting and isinstance(error, Silent)
-            )
+            if decoding.rejecting and isinstance(error, Silent):
+                answers[utterance.id] = blank._replace(words=(_NO_WORD,))
+            else:
+                answers[utterance.id] = blank._replace(problem=str(error))
     return [answers[utterance.id] for utterance in utterances]
 
 
@@ -94,7 +97,9 @@ def recognize_archive(model: Model, archive: Archive, decoding: Decoding, run: R
     for item, reason in zip(archive.index.items(), reasons, strict=True):
         answer = _blank(item)
         if reason:
-            answers.append(_declined(answer, reason, decoding.rejecting))
+            if not decoding.rejecting:
+                log.warning("%s gets %s, as %s", item.id, UNKNOWN, reason)
+            answers.append(answer._replace(words=(_NO_WORD,)))
             continue
         scores, votes = next(scored)
         frames = dict(zip(model.labels, votes.tolist(), strict=True)) if model.framewise else {}
@@ -112,12 +117,6 @@ def check_fits(model: Model, archive: Archive) -> None:
 
 def _blank(item: Item) -> Answer:
     return Answer(item.id, item.label, item.speaker, item.digest)
-
-
-def _declined(answer: Answer, reason: str, as_unknown: bool) -> Answer:
-    if as_unknown:
-        return answer._replace(words=(Word(UNKNOWN, None, (), None),))
-    return answer._replace(problem=reason)
 
 
 def embedded(model: Model, archive: Archive) -> Iterator[Floats]:

@@ -26,8 +26,9 @@ _MOST_PAIRED_CLASSES = 100
 _CALIBRATION_FOLDS = 4
 _CALIBRATION_RECORDINGS = 4000
 _SUBSPACE_VECTORS = 256  # of each class
-# Of held-out words. The final model has heard every fold, and loses about half as many.
-_REJECTED_SHARE = 0.125
+# Of held-out words, by what was held out. The final model has heard every fold, and with more
+# speakers it loses about half as many; more takes of the same voices change less.
+_REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
 
 
 def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
@@ -126,10 +127,11 @@ def _calibrate(
     if not len(truth):
         return None
     tops = np.sort(scores.max(axis=1))
+    kind = "speakers" if folds.by_speaker else "recordings"
     return Calibration(
         calibration.fit_sharpness(scores, truth),
-        float(tops[int(_REJECTED_SHARE * len(tops))]),
+        float(tops[int(_REJECTED_SHARE[kind] * len(tops))]),
         float(tops[len(tops) // 2]),
         float((scores.argmax(axis=1) == truth).mean()),
-        "speakers" if folds.by_speaker else "recordings",
+        kind,
     )

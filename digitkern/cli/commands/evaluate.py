@@ -62,4 +62,4 @@ def main(model_file: Path, test: tuple[Path, ...], **values: Any) -> int:
         model.chain.frontend,
         values,
     )
-    return int(any(answer.unreadable for answer in evaluation.answers))
+    return int(any(answer.problem for answer in evaluation.answers))
