@@ -1,3 +1,5 @@
+import contextlib
+import random
 import socket
 import struct
 
@@ -81,6 +83,25 @@ def test_a_variable_rate_mp3_that_states_no_length_is_read_to_its_end(tmp_path):
     ).read_bytes()
     (tmp_path / "b.mp3").write_bytes(whole[whole.index(whole[:2], whole.index(b"Xing")) :])
     assert len(samples) <= len(read(tmp_path / "b.mp3")) < len(samples) + RATE // 2
+
+
+@pytest.mark.parametrize(("form", "kind"), [PHONES[0], PHONES[2]])
+def test_a_tag_in_another_encoding_is_harmless(form, kind, tmp_path):
+    path = encode(tmp_path / "a", form, kind, word())
+    expected = read(path)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9vf"))
+    np.testing.assert_array_equal(read(path), expected)
+
+
+@pytest.mark.parametrize(("form", "kind"), SNDFILE + PHONES)
+def test_random_damage_gives_samples_or_our_error(form, kind, tmp_path):
+    whole, rng = encode(tmp_path / "a", form, kind, word()).read_bytes(), random.Random(0)
+    for trial in range(40):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(120 if trial % 2 else len(whole))] = rng.randrange(256)
+        (tmp_path / "b").write_bytes(damaged)
+        with contextlib.suppress(BadRecording):
+            assert np.isfinite(read(tmp_path / "b")).all()
 
 
 def test_bad_files_are_named_with_the_cause(model, tmp_path):

@@ -95,9 +95,13 @@ def _decode_with_av(stream: BinaryIO, container_format: str) -> Decoded:
 
     try:
         container = av.open(
-            stream, "r", format=container_format, options={"protocol_whitelist": "none"}
+            stream,
+            "r",
+            format=container_format,
+            metadata_errors="ignore",
+            options={"protocol_whitelist": "none"},
         )
-    except av.FFmpegError as error:
+    except (av.FFmpegError, OSError) as error:
         raise BadRecording(f"truncated or damaged {container_format}: {error.strerror}") from None
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
         raise BadRecording("the file has no audio track")
@@ -116,7 +120,7 @@ def _decode_with_av(stream: BinaryIO, container_format: str) -> Decoded:
                     for converted in converter.resample(frame):
                         count += converted.samples
                         yield np.asarray(converted.to_ndarray().T, np.float32)
-            except (av.FFmpegError, ValueError) as error:
+            except (av.FFmpegError, OSError, ValueError) as error:
                 raise BadRecording(f"truncated or damaged {container_format}: {error}") from None
         if count / rate < 0.95 * seconds - 0.15:
             raise BadRecording(f"truncated: {count / rate:.2f} of {seconds:.2f} s are there")
