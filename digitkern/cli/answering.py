@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import click
@@ -15,7 +16,8 @@ from digitkern.model import Model
 from digitkern.scoring.answers import Answer, ctm_lines, json_line, text_line
 from digitkern.shards import Shard
 from digitkern.stages import sharding
-from digitkern.stages.recognize import recognize_archive
+from digitkern.stages.recognize import Decoding, recognize_archive
+from digitkern.stages.run import Run
 from digitkern.stages.sequence import recognize_audio
 from digitkern.store import hdf
 from digitkern.store.archives import read_part
@@ -53,8 +55,16 @@ class Answering:
     model: Model
     values: Values
 
+    @cached_property
+    def decoding(self) -> Decoding:
+        return decoding_of(self.values)
+
+    @cached_property
+    def run(self) -> Run:
+        return run_of(self.values)
+
     def batch(self, source: Source, shard: Shard | None, output: Path | None) -> int:
-        decoding, utterances = decoding_of(self.values), source.utterances
+        decoding, utterances = self.decoding, source.utterances
         if utterances:
             if shard:
                 shard, utterances = (
@@ -70,7 +80,7 @@ class Answering:
                 )
             shard, answers = (
                 archive.shard,
-                recognize_archive(self.model, archive, decoding, run_of(self.values)),
+                recognize_archive(self.model, archive, decoding, self.run),
             )
         text = "".join(self._format(answer, source.separator) for answer in answers)
         if not output:
@@ -97,17 +107,15 @@ class Answering:
 
     def _recognize(self, utterances: Sequence[Utterance]) -> list[Answer]:
         distinct = list({utterance.id: utterance for utterance in utterances}.values())
-        reading, decoding, run = (
-            reading_of(self.values),
-            decoding_of(self.values),
-            run_of(self.values),
-        )
-        answers = {a.id: a for a in recognize_audio(self.model, distinct, reading, decoding, run)}
+        reading = reading_of(self.values)
+        answers = {
+            a.id: a for a in recognize_audio(self.model, distinct, reading, self.decoding, self.run)
+        }
         return [answers[utterance.id] for utterance in utterances]
 
     def _format(self, answer: Answer, separator: str) -> str:
         if self.values["as_json"]:
-            return json_line(answer, decoding_of(self.values).sequence) + "\n"
+            return json_line(answer, self.decoding.sequence) + "\n"
         if answer.problem:
             return ""
         if self.values["ctm"]:

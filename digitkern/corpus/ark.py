@@ -11,8 +11,8 @@ from typing import BinaryIO
 import numpy as np
 
 from digitkern.arrays import Floats
-from digitkern.corpus.tables import canonical, read_table
-from digitkern.errors import SettingError, UserError, listing
+from digitkern.corpus.tables import canonical, read_table, read_valid_table
+from digitkern.errors import SettingError, UserError
 from digitkern.files import replacing, write_text
 
 MOST_VALUES = 1 << 26  # in one matrix
@@ -72,11 +72,7 @@ def read_ark(stream: BinaryIO, name: str) -> Iterator[tuple[str, Floats]]:
 
 
 def _read_scp(path: Path) -> Iterator[tuple[str, Floats]]:
-    problems: list[str] = []
-    table = read_table(path, problems)
-    if problems:
-        raise UserError(f"{path} is not valid:{listing(problems)}")
-    for key, (value, line) in table.items():
+    for key, (value, line) in read_valid_table(path).items():
         if value.endswith(("|", "]")):
             raise UserError(
                 f"{path}:{line}: commands and ranges are not read; use copy-feats and ark:-"

@@ -4,7 +4,7 @@ import contextlib
 import io
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -258,3 +258,12 @@ def describe(utterance: Utterance, error: Exception | str) -> str:
     if utterance.source.removeprefix(LITERAL) in (utterance.id, STANDARD_INPUT):
         return f"{utterance.id}: {error}"
     return f"{utterance.id} ({utterance.source}): {error}"
+
+
+def failures(utterances: Sequence[Utterance], results: Mapping[str, object]) -> dict[str, str]:
+    """By id, in the utterances' order, the line that describes each bad recording in `results`."""
+    return {
+        u.id: describe(u, error)
+        for u in utterances
+        if isinstance(error := results.get(u.id), BadRecording)
+    }

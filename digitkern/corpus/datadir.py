@@ -80,10 +80,7 @@ def inspect_data_dir(folder: Path, problems: list[str], *, text: bool = True) ->
             except ValueError as error:
                 problems.append(f"{index}:{keys[key].line}: {error}")
                 continue
-        words, speaker = (
-            " ".join(canonical(table[key].value).split()) if key in table else ""
-            for table in (texts, speakers)
-        )
+        words, speaker = (table[key].words if key in table else "" for table in (texts, speakers))
         source = sources[segment.recording if segment else key].value
         utterances.append(Utterance(key, source, words, speaker, segment))
     return utterances

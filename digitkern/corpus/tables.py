@@ -13,35 +13,40 @@ class Entry(NamedTuple):
     value: str
     line: int
 
+    @property
+    def words(self) -> str:
+        """The value in one spelling, with one space between words."""
+        return " ".join(canonical(self.value).split())
 
-def parse_table(text: str, name: str, problems: list[str]) -> dict[str, Entry]:
+
+def read_table(path: Path, problems: list[str]) -> dict[str, Entry]:
     """The entries by key. A repeated key is added to `problems`."""
     table: dict[str, Entry] = {}
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         # Files joined with cat carry their byte order marks into the middle.
         if not (fields := line.lstrip("\ufeff").split(None, 1)):
             continue
         key = canonical(fields[0])
         if key in table:
             problems.append(
-                f"{name}:{number}: duplicate key {key} (first on line {table[key].line})"
+                f"{path}:{number}: duplicate key {key} (first on line {table[key].line})"
             )
         else:
             table[key] = Entry(fields[1].strip() if fields[1:] else "", number)
     return table
 
 
-def read_table(path: Path, problems: list[str]) -> dict[str, Entry]:
-    return parse_table(read_text(path), str(path), problems)
-
-
-def read_transcripts(path: Path) -> dict[str, str]:
-    """A table of words by key, such as `text`, with one space between words."""
+def read_valid_table(path: Path) -> dict[str, Entry]:
     problems: list[str] = []
     table = read_table(path, problems)
     if problems:
         raise UserError(f"{path} is not valid:{listing(problems)}")
-    return {key: " ".join(canonical(entry.value).split()) for key, entry in table.items()}
+    return table
+
+
+def read_transcripts(path: Path) -> dict[str, str]:
+    """A table of words by key, such as `text`."""
+    return {key: entry.words for key, entry in read_valid_table(path).items()}
 
 
 def format_table(table: Mapping[str, str]) -> str:

@@ -4,6 +4,7 @@ Shapes: N and M vectors of D dimensions.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class Scaling:
     shift: Floats  # (D,)
     gain: Floats  # (D,)
 
-    @property
+    @cached_property
     def is_identity(self) -> bool:
         return not self.shift.any() and bool((self.gain == 1).all())
 

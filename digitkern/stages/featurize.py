@@ -36,6 +36,16 @@ def check_audible(samples: Floats, rate: int) -> None:
         raise Silent("silent: the signal never changes")
 
 
+def audible_or_fault(samples: Floats | BadRecording, rate: int) -> Floats | BadRecording:
+    """What `read_group` gave for an utterance, with inaudible samples turned into their fault."""
+    if not isinstance(samples, BadRecording):
+        try:
+            check_audible(samples, rate)
+        except BadRecording as error:
+            return error
+    return samples
+
+
 def digest_of(values: Floats) -> int:
     return int.from_bytes(hashlib.sha256(values.tobytes()).digest()[:8])
 
@@ -72,8 +82,7 @@ class Featurizer:
     ) -> Archive:
         """The features, under the policy for stages that write a file."""
         archive, bad = self(utterances, open_sink, run)
-        named = {u.id: audio.describe(u, bad[u.id]) for u in utterances if u.id in bad}
-        run.settle(named, len(utterances))
+        run.settle(audio.failures(utterances, bad), len(utterances))
         return archive
 
     def _piece(
@@ -83,12 +92,8 @@ class Featurizer:
         rate = self.frontend.settings.sample_frequency
         for group in groups:
             for utterance, samples in audio.read_group(group, rate, self.reading):
-                try:
-                    if isinstance(samples, BadRecording):
-                        raise samples
-                    check_audible(samples, rate)
-                except BadRecording as error:
-                    bad[utterance.id] = error
+                if isinstance(samples := audible_or_fault(samples, rate), BadRecording):
+                    bad[utterance.id] = samples
                     continue
                 for item, frames in self._versions(utterance, samples, perturber, seed):
                     items.append(item)

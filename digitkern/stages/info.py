@@ -8,7 +8,7 @@ from digitkern.archive import Archive
 from digitkern.arrays import block_slices
 from digitkern.chain import Chain, Heard
 from digitkern.store import archives, hdf, models
-from digitkern.store.chains import read_chain
+from digitkern.store.chains import read_chain, read_shard
 
 
 def describe(path: Path) -> dict[str, Any]:
@@ -16,8 +16,8 @@ def describe(path: Path) -> dict[str, Any]:
     facts: dict[str, Any] = {"kind": reader.kind, "format_version": reader.version}
     with reader.guard():
         chain = read_chain(reader)
-        if shard := reader.json("shard"):
-            facts["shard"] = f"{shard['number']}/{shard['total']}"
+        if shard := read_shard(reader):
+            facts["shard"] = str(shard)
         if reader.kind == "statistics":
             facts["frames"] = round(reader.get("sums", None, None, None)[..., -1].sum())
             facts["log_likelihood"] = reader.get("likelihood", 1).item()

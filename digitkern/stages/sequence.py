@@ -154,12 +154,7 @@ def segment(
     if untranscribed := [u.id for u in utterances if not u.text]:
         raise UserError(f"segment needs a transcript in `text` for:{listing(untranscribed, 5)}")
     results = _each_lattice("segment", utterances, frontend, None, reading, run, _cut_up)
-    bad = {
-        u.id: audio.describe(u, e)
-        for u in utterances
-        if isinstance(e := results[u.id], BadRecording)
-    }
-    run.settle(bad, len(utterances))
+    run.settle(audio.failures(utterances, results), len(utterances))
     words = [word for u in utterances if isinstance(cut := results[u.id], list) for word in cut]
     if not words:
         raise UserError("no recording could be cut into its words")

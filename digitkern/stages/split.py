@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from digitkern.arrays import Bools
-from digitkern.corpus.audio import Reading, describe
+from digitkern.corpus.audio import Reading, failures
 from digitkern.corpus.datadir import Utterance
 from digitkern.errors import BadRecording, UserError, listing
 from digitkern.folds import speaker_groups, stratified_ranks
@@ -35,7 +35,7 @@ def split(
 ) -> tuple[list[Utterance], list[Utterance]]:
     """The training and the test utterances. No sound is in both."""
     facts = survey(utterances, reading, None, run)
-    if bad := [describe(u, e) for u in utterances if isinstance(e := facts[u.id], BadRecording)]:
+    if bad := list(failures(utterances, facts).values()):
         log.warning("%d recordings could not be checked for copies:%s", len(bad), listing(bad, 10))
     digests = np.array(
         [

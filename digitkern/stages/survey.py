@@ -12,7 +12,7 @@ from digitkern.corpus.datadir import Utterance
 from digitkern.errors import BadRecording
 from digitkern.frontend.features import FrontEnd
 from digitkern.settings import FeatureSettings
-from digitkern.stages.featurize import check_audible, digest_of
+from digitkern.stages.featurize import audible_or_fault, digest_of
 from digitkern.stages.run import Run
 
 _RATE = FeatureSettings().sample_frequency
@@ -45,12 +45,8 @@ def survey(
 
         longest = audio.LONGEST_RECORDING if " " in group[0].text else audio.LONGEST_WORD
         for utterance, samples in audio.read_group(group, _RATE, reading, longest, watch):
-            try:
-                if isinstance(samples, BadRecording):
-                    raise samples
-                check_audible(samples, _RATE)
-            except BadRecording as error:
-                yield utterance.id, error
+            if isinstance(samples := audible_or_fault(samples, _RATE), BadRecording):
+                yield utterance.id, samples
                 continue
             start = samples[: audio.LONGEST_WORD * _RATE]
             steady = bool(frontend and not frontend.find_word(frontend.spectrum(start)).contrast)
@@ -68,9 +64,7 @@ def findings(
     utterances: Sequence[Utterance], facts: dict[str, Facts | BadRecording]
 ) -> tuple[list[str], list[str]]:
     """Errors, which stop training or falsify a test, and warnings."""
-    errors = [
-        audio.describe(u, e) for u in utterances if isinstance(e := facts[u.id], BadRecording)
-    ]
+    errors = list(audio.failures(utterances, facts).values())
     good = [(u, f) for u in utterances if isinstance(f := facts[u.id], Facts)]
     warnings = list(_about_labels(utterances, errors))
     if len(rates := Counter(f.rate for _, f in good)) > 1:

@@ -11,7 +11,7 @@ from digitkern import shards
 from digitkern.archive import Archive, Index, OpenSink, Stacked, starts_of
 from digitkern.errors import UserError
 from digitkern.store import hdf
-from digitkern.store.chains import read_chain, write_chain
+from digitkern.store.chains import read_chain, read_shard, write_chain, write_shard
 
 _MATRIX = {"features": "frames", "embeddings": "vectors"}
 
@@ -24,8 +24,7 @@ def write_archive(path: Path, kind: str, stage: Callable[[OpenSink], Archive]) -
         offsets = np.append(0, np.cumsum(archive.lengths)).astype(np.int64)
         skipped = np.array(archive.skipped, str)
         writer.put("", {**vars(archive.index), "offsets": offsets, "skipped": skipped})
-        if archive.shard:
-            writer.put_json("shard", archive.shard._asdict())
+        write_shard(writer, archive.shard)
     return archive
 
 
@@ -41,7 +40,7 @@ def read_archive(path: Path, *kinds: str) -> Archive:
             raise ValueError("the offsets do not fit the matrix")
         index = Index(*(reader.get(f.name, len(lengths)) for f in dataclasses.fields(Index)))
         skipped = tuple(reader.get("skipped", None).tolist())
-        shard = shards.Shard(**stored) if (stored := reader.json("shard")) else None
+        shard = read_shard(reader)
     return Archive(chain, index, rows, offsets[:-1], lengths, skipped, shard, str(path))
 
 

@@ -1,4 +1,4 @@
-"""The stored form of a chain, which every kind of file includes."""
+"""The stored form of a chain, which every kind of file includes, and of a shard tag."""
 
 import dataclasses
 
@@ -8,6 +8,7 @@ from digitkern.chain import Chain, Heard, Mixtures
 from digitkern.frontend.features import FrontEnd
 from digitkern.models.gmm import Gmm
 from digitkern.settings import EmbedSettings, FeatureSettings, GmmSettings
+from digitkern.shards import Shard
 from digitkern.store.hdf import Reader, Writer
 
 _LIMITS = ("duration", "pause", "steady")
@@ -77,3 +78,12 @@ def read_heard(reader: Reader, group: str) -> Heard:
     speakers = frozenset(reader.get(f"{group}/speakers", None).tolist())
     limits = {name: reader.get(f"{group}/{name}", 1).item() for name in _LIMITS}
     return Heard(speakers, reader.get(f"{group}/digests", None), **limits)
+
+
+def write_shard(writer: Writer, shard: Shard | None) -> None:
+    if shard:
+        writer.put_json("shard", shard._asdict())
+
+
+def read_shard(reader: Reader) -> Shard | None:
+    return Shard(**stored) if (stored := reader.json("shard")) else None

@@ -15,7 +15,14 @@ from digitkern.models.kernels import Kernel, Scaling
 from digitkern.models.svm import Machine
 from digitkern.settings import SvmSettings
 from digitkern.store import hdf
-from digitkern.store.chains import read_chain, read_heard, write_chain, write_heard
+from digitkern.store.chains import (
+    read_chain,
+    read_heard,
+    read_shard,
+    write_chain,
+    write_heard,
+    write_shard,
+)
 
 
 def write_gmm(path: Path, chain: Chain) -> None:
@@ -38,8 +45,7 @@ def write_statistics(
     with hdf.writing(path, "statistics") as writer:
         write_chain(writer, chain)
         writer.put("", statistics._asdict())
-        if shard:
-            writer.put_json("shard", shard._asdict())
+        write_shard(writer, shard)
 
 
 def read_statistics(paths: Sequence[Path], chain: Chain, gmm_name: str) -> Statistics:
@@ -52,7 +58,7 @@ def read_statistics(paths: Sequence[Path], chain: Chain, gmm_name: str) -> Stati
         with reader.guard():
             chain.check_same(read_chain(reader), gmm_name, str(path))
             parts.append((reader.get("sums", *shape), reader.get("likelihood", 1).item()))
-            tags.append(shards.Shard(**stored) if (stored := reader.json("shard")) else None)
+            tags.append(read_shard(reader))
     if len(paths) > 1 and not any(tags):
         raise UserError(f"{paths[0]} and {paths[1]} are not shards; give one, or use --shard")
     ordered = [parts[place] for place in shards.in_order(tags, [str(path) for path in paths])]
