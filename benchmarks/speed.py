@@ -23,11 +23,11 @@ import threadpoolctl
 from common import DIGITKERN, RATE, digitkern, row
 from sklearn.mixture import GaussianMixture
 
+from digitkern.base.parallel import in_threads, reuse_freed_memory
+from digitkern.base.settings import FeatureSettings
 from digitkern.cli.options import usable_cores
 from digitkern.frontend.features import FrontEnd
-from digitkern.models import gmm
-from digitkern.parallel import in_threads, reuse_freed_memory
-from digitkern.settings import FeatureSettings
+from digitkern.numerics import gmm
 
 Work = Callable[[], object]
 

@@ -9,8 +9,8 @@ import pytest
 import soxr
 from helpers import RATE, fails, out, run, save, word
 
+from digitkern.base.errors import BadRecording
 from digitkern.corpus.audio import Reading, read_samples
-from digitkern.errors import BadRecording
 
 SNDFILE = [
     *(

@@ -36,7 +36,7 @@ def test_a_model_can_be_used_with_h5py_alone(demo):
 
 def test_the_functions_for_the_equations_exist():
     text = (ROOT / "docs/methods.md").read_text()
-    names = re.findall(r"`((?:models|frontend)\.\w+|model)\.([\w.]+)`", text)
+    names = re.findall(r"`((?:numerics|frontend|recognition)\.\w+)\.([\w.]+)`", text)
     assert len(names) > 15
     for module, name in names:
         assert functools.reduce(

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from helpers import DEMO, DIGITKERN, data_dir, demo_rows, fails, out, result, run
 
-from digitkern.errors import UserError
-from digitkern.stages.info import describe
+from digitkern.base.errors import UserError
 from digitkern.store.archives import read_archive
+from digitkern.workflows.info import describe
 
 
 def start(*arguments, **options):

@@ -5,12 +5,12 @@ import scipy.linalg
 import scipy.signal
 from helpers import RATE, trimmed, word
 
-from digitkern.errors import SettingError
+from digitkern.base.errors import SettingError
+from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import lpc
 from digitkern.frontend.features import FrontEnd
 from digitkern.frontend.perturb import Perturber
 from digitkern.frontend.spectrum import power_blocks
-from digitkern.settings import FeatureSettings
 
 DEFAULT = FrontEnd.build(FeatureSettings())
 

@@ -4,9 +4,9 @@ import scipy.special
 import scipy.stats
 from sklearn.mixture import GaussianMixture
 
-from digitkern.model import majority_vote
-from digitkern.models import fisher, gmm, pooling
-from digitkern.settings import EmbedSettings
+from digitkern.base.settings import EmbedSettings
+from digitkern.numerics import fisher, gmm, pooling
+from digitkern.recognition.model import majority_vote
 
 
 def clusters(offset=0.0):

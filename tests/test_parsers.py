@@ -9,12 +9,12 @@ import struct
 import numpy as np
 import pytest
 
+from digitkern.base.errors import SettingError, UserError
 from digitkern.cli.config import parse_config
 from digitkern.corpus import ark
 from digitkern.corpus.manifest import read_manifest
 from digitkern.corpus.pattern import Habits, compile_pattern, readings
 from digitkern.corpus.tables import format_table, read_transcripts, token
-from digitkern.errors import SettingError, UserError
 
 LETTERS = "abXY09é零صف.+()[]"
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import DIGITKERN, RATE, data_dir, fails, out, result, run, save, spoken
 
-from digitkern.frontend import cutting
+from digitkern.decoding import cutting
 
 PIN = [6, 8, 0, 6, 6, 2]
 # A child's peak starts from its parent's size, so a small process has to stand between.

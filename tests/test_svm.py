@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from libsvm import svmutil
 
-from digitkern.errors import UserError
-from digitkern.models import adaptation, calibration, solver, subspace, svm, working_set
-from digitkern.models.kernels import Kernel, fit_scaling
-from digitkern.models.working_set import Trainer
-from digitkern.spool import Spool
+from digitkern.base.errors import UserError
+from digitkern.base.spool import Spool
+from digitkern.numerics import adaptation, calibration, solver, subspace, svm, working_set
+from digitkern.numerics.kernels import Kernel, fit_scaling
+from digitkern.numerics.working_set import Trainer
 
 
 def blobs(count=600, classes=3, spread=0.6, width=10):

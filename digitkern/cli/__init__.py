@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from digitkern import __version__
-from digitkern.errors import SettingError, UserError
+from digitkern.base.errors import SettingError, UserError
 
 SECTIONS = {
     "Everyday commands": {

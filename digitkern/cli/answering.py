@@ -8,19 +8,19 @@ from pathlib import Path
 
 import click
 
+from digitkern.base.files import write_text
+from digitkern.base.run import Run
 from digitkern.cli.options import Values, decoding_of, log, reading_of, run_of
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance, input_paths, is_pipe, read_data_dir
-from digitkern.files import write_text
-from digitkern.model import Model
+from digitkern.data.shards import Shard
+from digitkern.recognition.model import Model
+from digitkern.recognition.recognize import Decoding, recognize_archive
+from digitkern.recognition.sequence import recognize_audio
 from digitkern.scoring.answers import Answer, ctm_lines, json_line, text_line
-from digitkern.shards import Shard
-from digitkern.stages import sharding
-from digitkern.stages.recognize import Decoding, recognize_archive
-from digitkern.stages.run import Run
-from digitkern.stages.sequence import recognize_audio
 from digitkern.store import hdf
 from digitkern.store.archives import read_part
+from digitkern.workflows import sharding
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from digitkern.base.errors import SettingError
 from digitkern.cli import COMMANDS
 from digitkern.cli.config import parse_config
-from digitkern.errors import SettingError
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -101,7 +101,7 @@ def _start_logging(ctx: click.Context, parameter: click.Parameter, quiet: bool) 
 
 def _load_configs(ctx: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]) -> None:
     """Makes the files' values the defaults, so that the command line wins."""
-    from digitkern.files import read_text
+    from digitkern.base.files import read_text
 
     assert isinstance(ctx.command, Command)
     options, values = ctx.command.options(), {}

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from digitkern.errors import SettingError
+from digitkern.base.errors import SettingError
 
 _LINE = re.compile(r"(?:--)?([A-Za-z][\w-]*)(?:(?:\s*=\s*|\s+)(.*))?")
 

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from digitkern.cli.base import Decorator, config_option, option, together
-from digitkern.files import refuse_overwrite
-from digitkern.settings import (
+from digitkern.base.files import refuse_overwrite
+from digitkern.base.settings import (
     AugmentSettings,
     EmbedSettings,
     FeatureSettings,
@@ -24,12 +23,13 @@ from digitkern.settings import (
     SystemSettings,
     option_name,
 )
-from digitkern.shards import Shard
+from digitkern.cli.base import Decorator, config_option, option, together
+from digitkern.data.shards import Shard
 
 if TYPE_CHECKING:
+    from digitkern.base.run import Run
     from digitkern.corpus.audio import Reading
-    from digitkern.stages.recognize import Decoding
-    from digitkern.stages.run import Run
+    from digitkern.recognition.recognize import Decoding
 
 log = logging.getLogger("digitkern")
 
@@ -169,8 +169,8 @@ sequence_options = together(
 
 
 def run_of(values: Values) -> "Run":
-    from digitkern.parallel import reuse_freed_memory
-    from digitkern.stages.run import Run
+    from digitkern.base.parallel import reuse_freed_memory
+    from digitkern.base.run import Run
 
     reuse_freed_memory()
     return Run(
@@ -185,7 +185,7 @@ def reading_of(values: Values) -> "Reading":
 
 
 def decoding_of(values: Values) -> "Decoding":
-    from digitkern.stages.recognize import Decoding
+    from digitkern.recognition.recognize import Decoding
 
     sequence = any(values.get(name) for name in ("sequence", "num_words", "ctm"))
     if sequence and values["adapt"]:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from digitkern.base.errors import listing
+from digitkern.base.files import write_text
 from digitkern.cli.base import option, together
 from digitkern.cli.options import PATH, Values, json_option, log, reading_of
-from digitkern.errors import listing
-from digitkern.files import write_text
 
 if TYPE_CHECKING:
     from digitkern.corpus.datadir import Utterance
@@ -49,7 +49,7 @@ def present(
     if values["csv"]:
         write_text(values["csv"], "\ufeff" + text.as_csv(evaluation))  # Excel needs the mark
     if values["report"] or values["figures"]:
-        from digitkern.stages.report import write_figures, write_report
+        from digitkern.workflows.report import write_figures, write_report
 
         if values["report"]:
             write_report(

@@ -10,10 +10,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from digitkern.arrays import Floats
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import SettingError, UserError
+from digitkern.base.files import replacing, write_text
 from digitkern.corpus.tables import canonical, read_table, read_valid_table
-from digitkern.errors import SettingError, UserError
-from digitkern.files import replacing, write_text
 
 MOST_VALUES = 1 << 26  # in one matrix
 _LONGEST_KEY = 4096

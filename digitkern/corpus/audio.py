@@ -11,10 +11,10 @@ from typing import BinaryIO
 import numpy as np
 import soxr
 
-from digitkern.arrays import Floats
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import BadRecording, UserError
 from digitkern.corpus.datadir import Utterance, is_pipe
 from digitkern.corpus.decoders import Blocks, Decoded, decode
-from digitkern.errors import BadRecording, UserError
 
 LONGEST_WORD = 120  # seconds, of a recording or segment that is taken whole
 LONGEST_RECORDING = 12 * 3600  # seconds, of one that is cut into words or segments

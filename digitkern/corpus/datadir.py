@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from digitkern.base.errors import UserError, listing
+from digitkern.base.files import replace_folders
 from digitkern.corpus.tables import Entry, canonical, format_table, read_table
-from digitkern.errors import UserError, listing
-from digitkern.files import replace_folders
 
 TABLES = ("wav.scp", "text", "utt2spk", "spk2utt", "segments")
 

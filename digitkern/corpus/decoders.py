@@ -14,9 +14,9 @@ from typing import BinaryIO
 import numpy as np
 import soundfile
 
-from digitkern.arrays import Floats
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import BadRecording
 from digitkern.corpus import headers
-from digitkern.errors import BadRecording
 
 _BLOCK_VALUES = 1 << 19
 _UNKNOWN_LENGTH = 1 << 62

@@ -5,7 +5,7 @@ import re
 import struct
 from typing import BinaryIO
 
-from digitkern.errors import BadRecording
+from digitkern.base.errors import BadRecording
 
 _TO_THE_END = 0x7FFF0000  # programs that write to a pipe put 0, or a length at least this large
 _MOST_CHUNKS = 1000

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
+from digitkern.base.errors import SettingError, UserError, listing
 from digitkern.corpus.datadir import Utterance
 from digitkern.corpus.manifest import Listed, read_manifest
 from digitkern.corpus.pattern import Fields, Habits, compile_pattern, readings
 from digitkern.corpus.tables import token
-from digitkern.errors import SettingError, UserError, listing
 
 log = logging.getLogger(__name__)
 

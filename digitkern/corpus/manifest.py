@@ -7,9 +7,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from digitkern.base.errors import UserError, listing
+from digitkern.base.files import read_text
 from digitkern.corpus.tables import token
-from digitkern.errors import UserError, listing
-from digitkern.files import read_text
 
 _SEPARATORS = ",;\t|"
 _COLUMNS = {

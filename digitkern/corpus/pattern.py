@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
+from digitkern.base.errors import SettingError
 from digitkern.corpus.tables import canonical
-from digitkern.errors import SettingError
 
 _FIELD = re.compile(r"\{(\w*)\}|(\*)")
 _ANYTHING = "[^/]*"

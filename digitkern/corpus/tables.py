@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from digitkern.errors import UserError, listing
-from digitkern.files import read_text
+from digitkern.base.errors import UserError, listing
+from digitkern.base.files import read_text
 
 
 class Entry(NamedTuple):

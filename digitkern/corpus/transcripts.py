@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from digitkern.base.errors import UserError
 from digitkern.corpus.tables import read_transcripts
-from digitkern.errors import UserError
 
 log = logging.getLogger(__name__)
 

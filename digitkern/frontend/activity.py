@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.arrays import Bools, Floats
+from digitkern.base.arrays import Bools, Floats
+from digitkern.base.settings import FeatureSettings
 from digitkern.frontend.spectrum import emphasis_gain
-from digitkern.settings import FeatureSettings
 
 Run = tuple[int, int]
 """Frames from the first to before the second."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.arrays import Floats
+from digitkern.base.arrays import Floats
+from digitkern.base.settings import FeatureSettings
 from digitkern.frontend.activity import Run, is_voiced, measure, runs, sustained, swell
-from digitkern.settings import FeatureSettings
 
 _CORE = 10 ** (-21 / 10)  # of the peak
 _STRESSED = 10 ** (-14 / 10)

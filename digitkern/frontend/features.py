@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from digitkern.arrays import Floats, Ints
-from digitkern.errors import SettingError
+from digitkern.base.arrays import Floats, Ints
+from digitkern.base.errors import SettingError
+from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import activity, endpoint, lpc
 from digitkern.frontend.spectrum import emphasis_gain, power_spectrum
-from digitkern.settings import FeatureSettings
 
 _TINY = 1e-30
 _DE_EMPHASIS = 0.75

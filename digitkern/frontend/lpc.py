@@ -5,7 +5,7 @@ Shapes: T frames, order P. The predictor is x[n] ≈ a_1 x[n-1] + ... + a_P x[n-
 
 import numpy as np
 
-from digitkern.arrays import Floats
+from digitkern.base.arrays import Floats
 
 
 def autocorrelation(power: Floats, order: int) -> Floats:

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from digitkern.arrays import Bools, Floats
+from digitkern.base.arrays import Bools, Floats
+from digitkern.base.settings import FeatureSettings
 from digitkern.frontend.spectrum import emphasis_gain
-from digitkern.settings import FeatureSettings
 
 _CROP = 0.15  # of the word, at each end
 _SPEED = 0.2  # log of the ratio of durations

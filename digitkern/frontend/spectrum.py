@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from digitkern.arrays import Floats
-from digitkern.settings import FeatureSettings
+from digitkern.base.arrays import Floats
+from digitkern.base.settings import FeatureSettings
 
 
 def power_spectrum(samples: Floats, settings: FeatureSettings) -> Floats:

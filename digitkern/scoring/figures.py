@@ -7,7 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from digitkern.arrays import Floats
+from digitkern.base.arrays import Floats
 from digitkern.scoring.evaluation import Evaluation
 from digitkern.scoring.statistics import error_against_rejection, wilson_interval
 

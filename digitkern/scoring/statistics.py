@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from digitkern.arrays import Bools, Floats, Ints
+from digitkern.base.arrays import Bools, Floats, Ints
 
 _Z = 1.959963984540054  # 95%
 _DRAWS = 10_000

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from digitkern import shards
-from digitkern.archive import Archive, Index, OpenSink, Stacked, starts_of
-from digitkern.errors import UserError
+from digitkern.base.errors import UserError
+from digitkern.data import shards
+from digitkern.data.archive import Archive, Index, OpenSink, Stacked, starts_of
 from digitkern.store import hdf
 from digitkern.store.chains import read_chain, read_shard, write_chain, write_shard
 

@@ -4,11 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from digitkern.chain import Chain, Heard, Mixtures
+from digitkern.base.settings import EmbedSettings, FeatureSettings, GmmSettings
+from digitkern.data.chain import Chain, Heard, Mixtures
+from digitkern.data.shards import Shard
 from digitkern.frontend.features import FrontEnd
-from digitkern.models.gmm import Gmm
-from digitkern.settings import EmbedSettings, FeatureSettings, GmmSettings
-from digitkern.shards import Shard
+from digitkern.numerics.gmm import Gmm
 from digitkern.store.hdf import Reader, Writer
 
 _LIMITS = ("duration", "pause", "steady")

@@ -11,9 +11,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from digitkern.arrays import Floats
-from digitkern.errors import SettingError, UserError
-from digitkern.files import replacing
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import SettingError, UserError
+from digitkern.base.files import replacing
 
 FORMAT_VERSION = 1
 KINDS = {

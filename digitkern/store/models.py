@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from digitkern import shards
-from digitkern.arrays import Floats
-from digitkern.chain import Chain, Statistics
-from digitkern.errors import UserError
-from digitkern.model import Calibration, Classifier, Model
-from digitkern.models.kernels import Kernel, Scaling
-from digitkern.models.svm import Machine
-from digitkern.settings import SvmSettings
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import UserError
+from digitkern.base.settings import SvmSettings
+from digitkern.data import shards
+from digitkern.data.chain import Chain, Statistics
+from digitkern.numerics.kernels import Kernel, Scaling
+from digitkern.numerics.svm import Machine
+from digitkern.recognition.model import Calibration, Classifier, Model
 from digitkern.store import hdf
 from digitkern.store.chains import (
     read_chain,

@@ -38,8 +38,8 @@ def main(data_dir: Path, folds: int | None, **values: Any) -> None:
     """
     from digitkern.corpus.datadir import input_paths, read_data_dir
     from digitkern.scoring.evaluation import Evaluation, Protocol
-    from digitkern.stages.crossval import cross_validate
-    from digitkern.stages.train import training_features
+    from digitkern.workflows.crossval import cross_validate
+    from digitkern.workflows.train import training_features
 
     recipe, run = recipe_of(values), run_of(values)
     utterances = read_data_dir(data_dir)

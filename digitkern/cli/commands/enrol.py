@@ -30,11 +30,11 @@ def main(model: Path, data_dir: Path, new_model: Path, **values: Any) -> None:
     Example:
       digitkern enrol model.h5 data/my-takes mine.h5
     """
+    from digitkern.base.spool import Spool
     from digitkern.corpus.datadir import input_paths, read_data_dir
-    from digitkern.spool import Spool
-    from digitkern.stages.enrol import enrol
-    from digitkern.stages.featurize import Featurizer
     from digitkern.store.models import read_model, write_model
+    from digitkern.training.featurize import Featurizer
+    from digitkern.workflows.enrol import enrol
 
     general, utterances = read_model(model), read_data_dir(data_dir)
     check_output(new_model, "model", [model, *input_paths(data_dir, utterances)])

@@ -37,9 +37,9 @@ def main(model_file: Path, test: tuple[Path, ...], **values: Any) -> int:
       digitkern evaluate --report report.html model.h5 data/test
     """
     from digitkern.corpus.datadir import input_paths, read_data_dir
-    from digitkern.stages import evaluate
     from digitkern.store.archives import read_archives
     from digitkern.store.models import read_model
+    from digitkern.workflows import evaluate
 
     decoding, run = decoding_of(values), run_of(values)
     model, is_folder = read_model(model_file), len(test) == 1 and test[0].is_dir()

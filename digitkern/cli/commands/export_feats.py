@@ -18,8 +18,8 @@ def main(archive: Path, wspecifier: str) -> None:
       digitkern export-feats train.feats.h5 ark,scp:feats.ark,feats.scp
     """
     from digitkern.corpus.ark import parse_specifier
-    from digitkern.stages.exchange import export_features
     from digitkern.store.archives import read_archive
+    from digitkern.workflows.exchange import export_features
 
     check_outputs(map(Path, parse_specifier(wspecifier)[1]), [archive])
     export_features(read_archive(archive), wspecifier)

@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from digitkern.base.settings import SvmSettings
 from digitkern.cli.base import command, option
 from digitkern.cli.options import PATH, check_outputs, log, settings_options
-from digitkern.settings import SvmSettings
 
 
 @command("export-libsvm")
@@ -29,8 +29,8 @@ def main(emb: Path, text: Path, train: Path | None, precomputed: bool, **values:
       digitkern export-libsvm train.emb.h5 train.txt
       digitkern export-libsvm --train train.emb.h5 test.emb.h5 test.txt
     """
-    from digitkern.stages.exchange import export_libsvm, side_files
     from digitkern.store.archives import read_archives
+    from digitkern.workflows.exchange import export_libsvm, side_files
 
     if values["kernel"] != "linear" and not precomputed:
         raise click.UsageError("--kernel applies only with --precomputed.")

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from digitkern.base.errors import UserError
+from digitkern.base.settings import AugmentSettings, FeatureSettings
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
@@ -18,9 +20,7 @@ from digitkern.cli.options import (
     shard_option,
     skip_option,
 )
-from digitkern.errors import UserError
-from digitkern.settings import AugmentSettings, FeatureSettings
-from digitkern.shards import Shard
+from digitkern.data.shards import Shard
 
 
 @command("featurize")
@@ -43,12 +43,12 @@ def main(data_dir: Path, feats: Path, shard: Shard | None, augment: int, **value
       digitkern featurize --augment 2 data/train train.feats.h5
       digitkern featurize --config conf/mfcc.conf data/test test.feats.h5
     """
-    from digitkern.archive import Archive, OpenSink
     from digitkern.corpus.datadir import input_paths, read_data_dir
+    from digitkern.data.archive import Archive, OpenSink
     from digitkern.frontend.features import FrontEnd
-    from digitkern.stages.featurize import Featurizer, read_noises
-    from digitkern.stages.sharding import share
     from digitkern.store.archives import write_archive
+    from digitkern.training.featurize import Featurizer, read_noises
+    from digitkern.workflows.sharding import share
 
     if values["noise_dir"] and not augment:
         raise click.UsageError("--noise-dir is for perturbed copies; give --augment too.")

@@ -5,7 +5,7 @@ import click
 
 from digitkern.cli.base import command
 from digitkern.cli.options import PATH, check_output, jobs_option, log, run_of, shard_option
-from digitkern.shards import Shard
+from digitkern.data.shards import Shard
 
 
 @command("gmm-acc-stats")
@@ -24,9 +24,9 @@ def main(
     Example:
       digitkern gmm-acc-stats gmm.0.h5 feats.3.h5 stats.3.h5
     """
-    from digitkern.stages.train_gmm import accumulate
     from digitkern.store.archives import read_part
     from digitkern.store.models import read_gmm, write_statistics
+    from digitkern.training.gmm import accumulate
 
     check_output(stats, "statistics", [gmm, *feats])
     chain, features = read_gmm(gmm), read_part(feats, "features", shard)

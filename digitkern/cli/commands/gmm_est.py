@@ -17,8 +17,8 @@ def main(gmm: Path, stats: tuple[Path, ...], new_gmm: Path) -> None:
     Example:
       digitkern gmm-est gmm.0.h5 stats.*.h5 gmm.1.h5
     """
-    from digitkern.stages.train_gmm import update
     from digitkern.store.models import read_gmm, read_statistics, write_gmm
+    from digitkern.training.gmm import update
 
     check_output(new_gmm, "gmm", [gmm, *stats])
     chain = read_gmm(gmm)

@@ -20,8 +20,8 @@ def main(rspecifier: str, data_dir: Path, feats: Path) -> None:
     """
     from digitkern.corpus.ark import files_read
     from digitkern.corpus.datadir import input_paths
-    from digitkern.stages.exchange import import_features
     from digitkern.store.archives import write_archive
+    from digitkern.workflows.exchange import import_features
 
     check_output(feats, "features", [*files_read(rspecifier), *input_paths(data_dir, [])])
     archive = write_archive(

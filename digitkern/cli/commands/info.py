@@ -18,7 +18,7 @@ def main(file: Path, as_json: bool) -> None:
     Example:
       digitkern info model.h5
     """
-    from digitkern.stages.info import as_text, describe
+    from digitkern.workflows.info import as_text, describe
 
     facts = describe(file)
     click.echo(json.dumps(facts) if as_json else as_text(facts))

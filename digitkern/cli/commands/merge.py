@@ -17,10 +17,10 @@ def main(parts: tuple[Path, ...], whole: Path) -> None:
     Example:
       digitkern merge feats.*.h5 train.feats.h5
     """
-    from digitkern.files import write_text
-    from digitkern.stages.embed import copy
-    from digitkern.stages.sharding import merge_answers
+    from digitkern.base.files import write_text
     from digitkern.store import archives, hdf
+    from digitkern.training.embed import copy
+    from digitkern.workflows.sharding import merge_answers
 
     check_outputs([whole], parts)
     if hdf.is_hdf5(parts[0]):

@@ -19,9 +19,9 @@ def main(model_file: Path, test: tuple[Path, ...], as_json: bool) -> None:
     Example:
       digitkern pairs model.h5 test.emb.h5
     """
-    from digitkern.stages.pairs import as_text, pair_results
     from digitkern.store.archives import read_archives
     from digitkern.store.models import read_model
+    from digitkern.workflows.pairs import as_text, pair_results
 
     model = read_model(model_file)
     pairs = pair_results(model, read_archives(test))

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from digitkern.base.settings import EmbedSettings
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
@@ -13,8 +14,7 @@ from digitkern.cli.options import (
     settings_options,
     shard_option,
 )
-from digitkern.settings import EmbedSettings
-from digitkern.shards import Shard
+from digitkern.data.shards import Shard
 
 
 @command("pool")
@@ -32,8 +32,8 @@ def main(feats: tuple[Path, ...], emb: Path, shard: Shard | None, **values: Any)
     Example:
       digitkern pool --slices 8 train.feats.h5 train.emb.h5
     """
-    from digitkern.stages.embed import embed
     from digitkern.store.archives import read_part, write_archive
+    from digitkern.training.embed import embed
 
     check_output(emb, "embeddings", feats)
     features = read_part(feats, "features", shard)

@@ -14,7 +14,7 @@ from digitkern.cli.options import (
     sequence_options,
     shard_option,
 )
-from digitkern.shards import Shard
+from digitkern.data.shards import Shard
 
 
 @command("recognize")

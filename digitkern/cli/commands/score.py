@@ -2,9 +2,9 @@ import json
 
 import click
 
+from digitkern.base.errors import UserError, listing
 from digitkern.cli.base import command, option
 from digitkern.cli.options import json_option
-from digitkern.errors import UserError, listing
 
 
 @command("score")

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from digitkern.base.settings import FeatureSettings
 from digitkern.cli.base import command
 from digitkern.cli.options import (
     PATH,
@@ -13,7 +14,6 @@ from digitkern.cli.options import (
     run_of,
     skip_option,
 )
-from digitkern.settings import FeatureSettings
 
 
 @command("segment")
@@ -32,7 +32,7 @@ def main(data_dir: Path, words_dir: Path, **values: Any) -> None:
     """
     from digitkern.corpus import datadir
     from digitkern.frontend.features import FrontEnd
-    from digitkern.stages.sequence import segment
+    from digitkern.recognition.sequence import segment
 
     check_outputs([words_dir], [data_dir])
     datadir.check_replaceable(words_dir)

@@ -46,7 +46,7 @@ def main(data_dir: Path, train_dir: Path, test_dir: Path, **values: Any) -> None
     """
     from digitkern.corpus import datadir
     from digitkern.corpus.tables import token
-    from digitkern.stages.split import Choice, split
+    from digitkern.workflows.split import Choice, split
 
     if values["test_speakers"] and values["test_ids"]:
         raise click.UsageError("Give --test-speakers or --test-ids, not both.")

@@ -28,8 +28,8 @@ def main(data_dir: Path, model: Path, **values: Any) -> None:
       digitkern train data/train model.h5
     """
     from digitkern.corpus.datadir import input_paths, read_data_dir
-    from digitkern.stages.train import train, training_features
     from digitkern.store.models import write_model
+    from digitkern.workflows.train import train, training_features
 
     recipe, run = recipe_of(values), run_of(values)
     utterances = read_data_dir(data_dir)

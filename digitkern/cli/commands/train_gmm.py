@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from digitkern.base.settings import GmmSettings
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
@@ -13,7 +14,6 @@ from digitkern.cli.options import (
     seed_option,
     settings_options,
 )
-from digitkern.settings import GmmSettings
 
 
 @command("train-gmm")
@@ -31,9 +31,9 @@ def main(feats: tuple[Path, ...], gmm: Path, **values: Any) -> None:
     Example:
       digitkern train-gmm --num-gauss 32 train.feats.h5 gmm.h5
     """
-    from digitkern.stages.train_gmm import train_gmm
     from digitkern.store.archives import read_archives
     from digitkern.store.models import write_gmm
+    from digitkern.training.gmm import train_gmm
 
     check_output(gmm, "gmm", feats)
     write_gmm(

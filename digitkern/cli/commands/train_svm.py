@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from digitkern.base.settings import EmbedSettings, SvmSettings
 from digitkern.cli.base import command, config_option, option
 from digitkern.cli.options import (
     PATH,
@@ -14,7 +15,6 @@ from digitkern.cli.options import (
     seed_option,
     settings_options,
 )
-from digitkern.settings import EmbedSettings, SvmSettings
 
 
 @command("train-svm")
@@ -38,9 +38,9 @@ def main(emb: tuple[Path, ...], model: Path, framewise: bool, **values: Any) -> 
       digitkern train-svm train.emb.h5 model.h5
       digitkern train-svm --kernel lp --multiclass ovo --tune train.emb.h5 model.h5
     """
-    from digitkern.stages.train_svm import train_svm
     from digitkern.store.archives import read_archives
     from digitkern.store.models import write_model
+    from digitkern.training.svm import train_svm
 
     check_output(model, "model", emb)
     vectors = read_archives(emb, "features" if framewise else "embeddings")

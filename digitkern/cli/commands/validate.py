@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from digitkern.base.settings import FeatureSettings
 from digitkern.cli.base import command, option
 from digitkern.cli.options import PATH, reading_of, reading_options, run_of
-from digitkern.settings import FeatureSettings
 
 
 @command("validate")
@@ -22,7 +22,7 @@ def main(data_dir: Path, strict: bool, **values: Any) -> int:
     """
     from digitkern.corpus.datadir import inspect_data_dir, summary
     from digitkern.frontend.features import FrontEnd
-    from digitkern.stages.survey import findings, survey
+    from digitkern.workflows.validate import findings, survey
 
     problems: list[str] = []
     utterances = inspect_data_dir(data_dir, problems)

@@ -1,0 +1,1 @@
+"""Errors, settings, files and workers, which every other package uses."""

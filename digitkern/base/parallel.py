@@ -1,0 +1,115 @@
+"""Running work on several cores, in a way that Ctrl-C ends at once."""
+
+import contextlib
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, BinaryIO, NoReturn, TypeVar
+
+from digitkern.base.errors import UserError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_PIPE_BYTES = 1 << 20
+
+
+def reuse_freed_memory() -> None:
+    """Stops glibc from returning each large temporary array to the system, only to fault it in
+    again for the next: that is a fifth of the time of training."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(-3, 1 << 25)  # M_MMAP_THRESHOLD
+        mallopt(-1, 1 << 27)  # M_TRIM_THRESHOLD
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
+    """`work` on each item, for work that releases the GIL.
+
+    The threads are daemons and the caller only waits: a libsvm solve cannot be cancelled, so an
+    executor that joins its workers would hold up an interrupt until the solve ended.
+    """
+    results: list[Any] = [None] * len(items)
+    failures: list[BaseException] = []
+    pending = iter(range(len(items)))
+
+    def drain() -> None:
+        try:
+            for index in pending:
+                if not failures:
+                    results[index] = work(items[index])
+        except BaseException as error:
+            failures.append(error)
+
+    threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(jobs, len(items)))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[0]
+    return results
+
+
+def in_processes(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Iterator[Result]:
+    """`work` on each item in forked workers, yielding results in order.
+
+    A worker blocks on its pipe until its last result is read, which bounds memory, and ends when
+    the pipe breaks, so that none outlives a killed parent. Forking is only safe on Linux.
+    """
+    jobs = min(jobs, len(items))
+    if jobs <= 1 or sys.platform != "linux":
+        yield from map(work, items)
+        return
+    import fcntl
+
+    readers: list[BinaryIO] = []
+    workers = []
+    try:
+        for job in range(jobs):
+            read_end, write_end = os.pipe()
+            readers.append(open(read_end, "rb"))  # noqa: SIM115
+            with contextlib.suppress(OSError):  # a user's pipes have a total allowance
+                fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            if not (worker := os.fork()):
+                _serve(work, items[job::jobs], write_end, readers)
+            workers.append(worker)
+            os.close(write_end)
+        for index in range(len(items)):
+            try:
+                result, error = pickle.load(readers[index % jobs])
+            except (EOFError, pickle.UnpicklingError):
+                raise UserError("a worker was killed; if memory ran out, lower --nj") from None
+            if error is not None:
+                raise error
+            yield result
+    finally:
+        for worker in workers:
+            os.kill(worker, signal.SIGKILL)
+            os.waitpid(worker, 0)
+        for reader in readers:
+            reader.close()
+
+
+def _serve(
+    work: Callable[[Item], Result], items: Sequence[Item], pipe: int, readers: list[BinaryIO]
+) -> NoReturn:
+    """A worker's life. It must never return into its copy of the parent's stack."""
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for reader in readers:
+            reader.close()
+        with open(pipe, "wb") as writer:
+            try:
+                for item in items:
+                    pickle.dump((work(item), None), writer, pickle.HIGHEST_PROTOCOL)
+                    writer.flush()
+            except Exception as error:
+                pickle.dump((None, error), writer)
+    finally:
+        os._exit(0)

@@ -1,0 +1,47 @@
+"""Rows that one process needs again later: in memory, or on disk once they are many."""
+
+import os
+import tempfile
+from typing import IO
+
+import numpy as np
+
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import UserError
+
+_MEMORY_BYTES = 1 << 28
+
+
+class Spool:
+    def __init__(self, width: int, memory_bytes: int = _MEMORY_BYTES) -> None:
+        # The system lends pages only as they are first written.
+        self._memory: Floats = np.empty((memory_bytes // (4 * width), width), np.float32)
+        self._file: IO[bytes] | None = None
+        self.shape: tuple[int, ...] = 0, width
+
+    def append(self, rows: Floats) -> None:
+        start, end = self.shape[0], self.shape[0] + len(rows)
+        self.shape = end, self.shape[1]
+        if self._file is None and end <= len(self._memory):
+            self._memory[start:end] = rows
+            return
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.write(self._memory[:start].data)
+                self._memory = self._memory[:0].copy()
+            self._file.write(np.ascontiguousarray(rows, np.float32).data)
+            self._file.flush()
+        except OSError as error:
+            raise UserError(
+                f"cannot write working data in {tempfile.gettempdir()}: {error.strerror}; "
+                "set TMPDIR to a folder with more room"
+            ) from None
+
+    def __getitem__(self, rows: slice) -> Floats:
+        start, stop, _ = rows.indices(self.shape[0])
+        if self._file is None:
+            return self._memory[start:stop]
+        block = np.empty((stop - start, self.shape[1]), np.float32)
+        os.preadv(self._file.fileno(), [block.data], 4 * start * self.shape[1])
+        return block

@@ -1,0 +1,1 @@
+"""Archives in memory, the chain that made them, folds and shards."""

@@ -1,0 +1,1 @@
+"""Candidate spans, grammars, and the search for the best string of words."""

@@ -1,0 +1,1 @@
+"""Models, and the one road from samples to a result."""

@@ -1,1 +1,0 @@
-"""The stages as plain functions, which the single commands and `train` and `crossval` share."""

@@ -1,0 +1,106 @@
+"""Archives from and to Kaldi's matrices, and to LIBSVM's text."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from digitkern.base.arrays import block_slices
+from digitkern.base.errors import UserError, listing
+from digitkern.base.files import replacing, write_text
+from digitkern.base.settings import SvmSettings
+from digitkern.corpus import ark
+from digitkern.corpus.tables import read_transcripts
+from digitkern.corpus.transcripts import read_speakers
+from digitkern.data.archive import Archive, Batch, Item, OpenSink, gather
+from digitkern.data.chain import Chain
+from digitkern.numerics.kernels import Kernel, ScaledRows, fit_scaling
+from digitkern.training.featurize import digest_of
+from digitkern.training.labels import check_single_words
+
+MOST_KERNEL_COLUMNS = 20_000
+_NO_BACKGROUND = 1e9  # the contrast of a word whose audio is not at hand
+
+
+def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archive:
+    """Kaldi's matrices, with labels and speakers from the folder's `text` and `utt2spk`."""
+    paths = folder / "text", folder / "utt2spk"
+    tables = {path: read_transcripts(path) for path in paths if path.exists()}
+    if not tables:
+        raise UserError(f"{folder} has neither text nor utt2spk")
+    texts, speakers = tables.get(paths[0], {}), read_speakers(folder)
+    matrices = ark.read_matrices(specifier)
+    if not (first := next(matrices, None)):
+        raise UserError(f"{specifier} holds no matrices")
+    width, seen = first[1].shape[1], set()
+
+    def batches() -> Iterator[Batch]:
+        for key, frames in itertools.chain([first], matrices):
+            if not frames.size or frames.shape[1] != width:
+                raise UserError(
+                    f"{specifier}: {key} is {frames.shape}; expected rows of {width} values"
+                )
+            if key in seen:
+                raise UserError(f"{specifier}: duplicate key {key}")
+            if lacking := [str(path) for path, table in tables.items() if key not in table]:
+                raise UserError(f"{specifier}: {key} is missing from {' and '.join(lacking)}")
+            seen.add(key)
+            label, speaker = texts.get(key, ""), speakers.get(key, "")
+            yield (
+                [Item(key, label, speaker, key, 0, digest_of(frames), _NO_BACKGROUND, 0.0, 0.0)],
+                [frames],
+            )
+
+    archive = gather(Chain(None, max(1, width)), batches(), open_sink)
+    if absent := sorted({key for table in tables.values() for key in table} - seen):
+        raise UserError(f"{specifier} has no features for some of {folder}:{listing(absent, 10)}")
+    return archive
+
+
+def export_features(archive: Archive, specifier: str) -> None:
+    """The recordings' matrices in order of id, without perturbed copies."""
+    archive = archive.originals
+    archive = archive.select(np.argsort(archive.index.ids, kind="stable"))
+    ark.write_matrices(specifier, zip(archive.index.ids.tolist(), archive.sequences(), strict=True))
+
+
+def export_libsvm(
+    vectors: Archive, training: Archive, settings: SvmSettings, precomputed: bool, path: Path
+) -> None:
+    """A line for each vector, scaled and numbered as `training` decides, with two side files."""
+    vectors.chain.check_same(training.chain, vectors.name, training.name)
+    assert training.chain.embedding
+    labels = vectors.index.labels.tolist()
+    check_single_words(vectors.index.ids.tolist(), labels, vectors.name)
+    if precomputed and len(training) > MOST_KERNEL_COLUMNS:
+        raise UserError(f"a precomputed kernel takes up to {MOST_KERNEL_COLUMNS} training vectors")
+    known = sorted(set(training.index.labels.tolist()))
+    names = known + sorted(set(labels) - set(known))
+    numeric = all(re.fullmatch("0|[1-9][0-9]{0,8}", name) for name in names)
+    numbers = {name: int(name) if numeric else number for number, name in enumerate(names, 1)}
+    scaling = fit_scaling(training.rows, settings.resolved(training.chain.embedding).scale)
+    rows, columns = ScaledRows(vectors.rows, scaling), ScaledRows(training.rows, scaling)
+    kernel = Kernel(settings.kernel, settings.degree, settings.gamma)
+
+    with replacing(path) as stream:
+        for block in block_slices(rows, most=256):
+            values = rows[block]
+            if precomputed:
+                values = np.hstack(
+                    [kernel(values, columns[part]) for part in block_slices(columns)]
+                )
+            if not np.isfinite(values).all():
+                raise UserError("the kernel overflows; lower --degree or --gamma")
+            template = " ".join(f"{column}:%.8g" for column in range(1, values.shape[1] + 1))
+            for place, row in enumerate(values.tolist(), block.start):
+                serial = f"0:{place + 1} " if precomputed else ""
+                stream.write(f"{numbers[labels[place]]} {serial}{template % tuple(row)}\n".encode())
+    ids, names_file = side_files(path)
+    write_text(ids, "".join(f"{key}\n" for key in vectors.index.ids))
+    write_text(names_file, "".join(f"{number} {name}\n" for name, number in numbers.items()))
+
+
+def side_files(path: Path) -> tuple[Path, Path]:
+    return path.with_name(path.name + ".ids"), path.with_name(path.name + ".labels")

@@ -1,0 +1,56 @@
+"""Writes an evaluation's page and figures, fetching the audio of the worst errors."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from digitkern.base.errors import BadRecording
+from digitkern.base.files import replacing, write_text
+from digitkern.corpus import audio
+from digitkern.corpus.datadir import Utterance
+from digitkern.frontend.features import FrontEnd
+from digitkern.scoring import figures, report
+from digitkern.scoring.answers import Answer
+from digitkern.scoring.evaluation import Evaluation
+
+_LONGEST_CLIP = 15  # seconds
+
+
+def write_report(
+    path: Path,
+    evaluation: Evaluation,
+    title: str,
+    utterances: Sequence[Utterance],
+    frontend: FrontEnd | None,
+    reading: audio.Reading,
+) -> None:
+    by_id = {utterance.id: utterance for utterance in utterances}
+
+    def clip_of(answer: Answer) -> report.Clip | None:
+        if not frontend or answer.id not in by_id:
+            return None
+        rate, shift = frontend.settings.sample_frequency, frontend.settings.shift_seconds
+        [(_, samples)] = audio.read_group([by_id[answer.id]], rate, reading)
+        if isinstance(samples, BadRecording) or not len(samples):
+            return None
+        spans = [word.span for word in answer.words if word.span]
+        if not spans:
+            frames = frontend.find_word(frontend.spectrum(samples)).frames
+            spans = [(frames.start * shift, frames.stop * shift)]
+        samples = samples[: _LONGEST_CLIP * rate]
+        figure = figures.spectrogram(frontend.spectrum(samples), shift, rate, spans)
+        wav = io.BytesIO()
+        soundfile.write(wav, 0.9 * samples / max(np.abs(samples).max(), 1e-6), rate, format="WAV")
+        return report.Clip(figures.render(figure, "png"), wav.getvalue())
+
+    write_text(path, report.as_html(evaluation, title, clip_of))
+
+
+def write_figures(folder: Path, evaluation: Evaluation) -> None:
+    for name, figure in figures.for_papers(evaluation).items():
+        for form in ("pdf", "png"):
+            with replacing(folder / f"{name}.{form}") as stream:
+                stream.write(figures.render(figure, form))
