@@ -48,6 +48,8 @@ def test_commands_import_only_what_they_need(demo, line, absent):
         ("featurize d f.h5 --shard 0/2", "J/N"),
         ("train-svm e.h5 m.h5 --cost nan", "--cost"),
         ("train d", "MODEL"),
+        ("train d m.h5 --augment 0 --noise-dir n", "--augment"),
+        ("crossval d --augment 0 --noise-dir n", "--augment"),
     ],
 )
 def test_a_wrong_call_exits_2(line, message):
@@ -113,3 +115,11 @@ def test_bash_completes_commands_and_options(words, expected):
         ["bash", "-c", script], capture_output=True, text=True, env={"PATH": path}
     )
     assert done.stdout.split() == [expected]
+
+
+@pytest.mark.parametrize("off", ["--json=false", "--no-json", "--json --json=0"])
+def test_the_command_line_turns_off_a_flag_that_a_config_set(off, demo, tmp_path):
+    (tmp_path / "c").write_text("--json=true\n", "utf-16")
+    line = ["recognize", "--config", tmp_path / "c", "model.h5", "test.emb.h5"]
+    assert out(*line, cwd=demo).startswith("{")
+    assert not out(*line, *off.split(), cwd=demo).startswith("{")

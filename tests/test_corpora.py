@@ -97,7 +97,7 @@ def test_a_manifests_paths_count_from_it_and_its_bad_rows_are_named(tmp_path):
     )
     manifest.write_text("path,label,speaker\nb.wav,1,Ann\nx/a.wav,2,ann\n")
     assert "speakers Ann and ann" in fails("prepare", manifest, tmp_path / "d")
-    manifest.write_text("path,label\nb.wav,é\n", "utf-16")
+    manifest.write_text("path,label\nb.wav,é\n", "cp1252")
     assert "UTF-8" in fails("prepare", manifest, tmp_path / "d")
 
 

@@ -1,6 +1,7 @@
 """Reading text, and writing files and folders so that a failure leaves the old output whole."""
 
 import contextlib
+import io
 import os
 import shutil
 import stat
@@ -8,18 +9,24 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
+import webencodings
+
 from digitkern.base.errors import UserError
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file, with or without a byte order mark, with any line ending turned into \\n."""
+    """A file in UTF-8, or in UTF-16 with its mark, with any line ending turned into \\n."""
+    return decode_text(path.read_bytes(), str(path))
+
+
+def decode_text(data: bytes, name: str) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8")
-    return text
+        raise UserError(f"{name} is not UTF-8 text; save it as UTF-8")
+    return io.StringIO(text, newline=None).read()
 
 
 def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:

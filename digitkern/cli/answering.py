@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import click
 
 from digitkern.base.files import write_text
 from digitkern.base.run import Run
-from digitkern.cli.options import Values, decoding_of, log, reading_of, run_of
+from digitkern.cli.options import log
+from digitkern.cli.results import AnswerForm
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance, input_paths, is_pipe, read_data_dir
 from digitkern.data.shards import Shard
@@ -53,15 +53,10 @@ def _file(name: str) -> Utterance:
 @dataclass(frozen=True)
 class Answering:
     model: Model
-    values: Values
-
-    @cached_property
-    def decoding(self) -> Decoding:
-        return decoding_of(self.values)
-
-    @cached_property
-    def run(self) -> Run:
-        return run_of(self.values)
+    reading: audio.Reading
+    decoding: Decoding
+    form: AnswerForm
+    run: Run
 
     def batch(self, source: Source, shard: Shard | None, output: Path | None) -> int:
         decoding, utterances = self.decoding, source.utterances
@@ -87,7 +82,7 @@ class Answering:
             click.echo(text, nl=False, color=True)
         elif shard:
             model = hashlib.sha256(Path(self.model.name).read_bytes()).digest()
-            form = [self.values[name] for name in ("as_json", "ctm", "confidence", "channel")]
+            form = [self.form, self.reading.channel]
             write_text(
                 output, sharding.header(shard.of([shard.corpus, model, decoding, form])) + text
             )
@@ -107,23 +102,20 @@ class Answering:
 
     def _recognize(self, utterances: Sequence[Utterance]) -> list[Answer]:
         distinct = list({utterance.id: utterance for utterance in utterances}.values())
-        reading = reading_of(self.values)
         answers = {
-            a.id: a for a in recognize_audio(self.model, distinct, reading, self.decoding, self.run)
+            a.id: a
+            for a in recognize_audio(self.model, distinct, self.reading, self.decoding, self.run)
         }
         return [answers[utterance.id] for utterance in utterances]
 
     def _format(self, answer: Answer, separator: str) -> str:
-        if self.values["as_json"]:
+        if self.form.as_json:
             return json_line(answer, self.decoding.sequence) + "\n"
         if answer.problem:
             return ""
-        if self.values["ctm"]:
+        if self.form.ctm:
             return "".join(line + "\n" for line in ctm_lines(answer))
-        return (
-            text_line(answer, separator, self.values["confidence"] or bool(self.values["n_best"]))
-            + "\n"
-        )
+        return text_line(answer, separator, self.form.confidence or bool(self.form.n_best)) + "\n"
 
 
 def _complain(answers: Sequence[Answer], utterances: Sequence[Utterance]) -> int:

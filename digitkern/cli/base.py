@@ -1,7 +1,11 @@
 """What every command shares: sections in its help, Kaldi's spellings, config files and logging."""
 
+import copy
+import functools
+import inspect
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +16,55 @@ from digitkern.cli import COMMANDS
 from digitkern.cli.config import parse_config
 
 Function = Callable[..., Any]
-Decorator = Callable[[Function], Function]
 
 _TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
 class Option(click.Option):
+    """It has a section in the help. A flag also has a --no- form, which undoes a config."""
+
     def __init__(self, *args: Any, section: str = "Options", **settings: Any) -> None:
         super().__init__(*args, **{"show_default": True, **settings})
         self.section = section
+        self._as_declared = copy.copy(self)
+        if self.is_flag and not self.secondary_opts:
+            self.secondary_opts = ["--no-" + self.opts[-1].removeprefix("--")]
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        return click.Option.get_help_record(self._as_declared, ctx)
 
 
-def option(*names: str, **settings: Any) -> Decorator:
-    return click.option(*names, cls=Option, **settings)
+@dataclass(frozen=True)
+class Parameter:
+    """A decorator that gives a command's function the parameter `name`."""
+
+    name: str
+    decorate: Callable[[Function], Function]
+
+    def __call__(self, function: Function) -> Function:
+        return self.decorate(function)
 
 
-def together(*decorators: Decorator) -> Decorator:
-    def apply(function: Function) -> Function:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
+def option(*names: str, **settings: Any) -> Parameter:
+    return Parameter(str(click.Option(names).name), click.option(*names, cls=Option, **settings))
 
-    return apply
+
+def gather(name: str, build: Function, *members: Parameter) -> Parameter:
+    """Options that arrive as one object: the parameter `name` is `build` called with each member's
+    value under the member's name. A member may itself be gathered."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def call(**values: Any) -> Any:
+            made = build(**{member.name: values.pop(member.name) for member in members})
+            return function(**values, **{name: made})
+
+        decorated: Function = call
+        for member in reversed(members):
+            decorated = member(decorated)
+        return decorated
+
+    return Parameter(name, decorate)
 
 
 class Command(click.Command):
@@ -78,7 +109,7 @@ def command(name: str) -> Callable[[Function], click.Command]:
             help="Print only results, warnings and errors.",
         )
         made = click.command(name, cls=Command)(function)
-        made.help = f"{COMMANDS[name]}\n\n    {function.__doc__}"
+        made.help = f"{COMMANDS[name]}\n\n{inspect.getdoc(function)}"
         quiet(made)
         return made
 

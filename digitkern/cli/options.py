@@ -1,39 +1,35 @@
 """Options that several commands have, and the objects that they make."""
 
 import dataclasses
+import functools
 import logging
 import math
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from digitkern.base.files import refuse_overwrite
+from digitkern.base.parallel import reuse_freed_memory
+from digitkern.base.run import Run
 from digitkern.base.settings import (
     AugmentSettings,
-    EmbedSettings,
-    FeatureSettings,
-    GmmSettings,
     Recipe,
     Settings,
-    SvmSettings,
-    SystemSettings,
     option_name,
 )
-from digitkern.cli.base import Decorator, config_option, option, together
+from digitkern.cli.base import Parameter, gather, option
 from digitkern.data.shards import Shard
 
 if TYPE_CHECKING:
-    from digitkern.base.run import Run
     from digitkern.corpus.audio import Reading
     from digitkern.recognition.recognize import Decoding
 
 log = logging.getLogger("digitkern")
 
-Values = Mapping[str, Any]
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -58,10 +54,15 @@ class Number(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 
 def settings_options(
-    group: type[Settings], only: Collection[str] = (), omit: Collection[str] = (), **defaults: Any
-) -> Decorator:
-    """An option for each setting of the group."""
-    decorators = []
+    group: type[Settings],
+    parameter: str = "settings",
+    /,
+    only: Collection[str] = (),
+    omit: Collection[str] = (),
+    **defaults: Any,
+) -> Parameter:
+    """An option for each setting of the group. A setting that is left out keeps its default."""
+    members = []
     for field in dataclasses.fields(group):
         if field.name in omit or (only and field.name not in only):
             continue
@@ -75,10 +76,10 @@ def settings_options(
         else:
             extra["type"] = Number(kind, *field.metadata["within"])
         default, section = defaults.get(field.name, field.default), str(group.__doc__).rstrip(".")
-        decorators.append(
+        members.append(
             option(name, default=default, help=field.metadata["help"], section=section, **extra)
         )
-    return together(*decorators)
+    return gather(parameter, functools.partial(group, **defaults), *members)
 
 
 def usable_cores() -> int:
@@ -101,9 +102,6 @@ def _parse_shard(ctx: click.Context, parameter: click.Parameter, text: str | Non
     return Shard(int(found[1]), int(found[2]))
 
 
-jobs_option = option(
-    "--nj", type=Number(int, 1, 1024), help="Cores to use.  [default: all that it may]"
-)
 seed_option = option(
     "--seed", type=Number(int, 0, 2**32 - 1), default=0, help="For every random choice."
 )
@@ -120,7 +118,35 @@ noise_option = option(
     section="Perturbed copies",
     help="A folder of your own background recordings, to mix into copies.",
 )
-reading_options = together(
+
+
+def check_noise(noise_dir: Path | None, copies: AugmentSettings) -> None:
+    if noise_dir and not copies.augment:
+        raise click.UsageError("--noise-dir is for perturbed copies; give --augment 1 or more.")
+
+
+def _run(nj: int | None, **fields: Any) -> Run:
+    reuse_freed_memory()
+    return Run(nj or usable_cores(), **fields)
+
+
+def run_options(*more: Parameter) -> Parameter:
+    """`run`, from --nj and any of `seed_option` and `skip_option`."""
+    jobs = option(
+        "--nj", type=Number(int, 1, 1024), help="Cores to use.  [default: all that it may]"
+    )
+    return gather("run", _run, *more, jobs)
+
+
+def _reading(**fields: Any) -> "Reading":
+    from digitkern.corpus.audio import Reading
+
+    return Reading(**fields)
+
+
+reading_options = gather(
+    "reading",
+    _reading,
     option(
         "--allow-pipes",
         is_flag=True,
@@ -133,32 +159,46 @@ reading_options = together(
         type=Number(int, 0, 63),
         help="Use only this channel, from 0.  [default: mix all]",
     ),
-    jobs_option,
 )
-recipe_options = together(
-    config_option,
-    seed_option,
-    skip_option,
-    reading_options,
-    settings_options(SystemSettings),
-    settings_options(AugmentSettings),
-    noise_option,
-    *map(settings_options, (FeatureSettings, GmmSettings, EmbedSettings, SvmSettings)),
+recipe_options = gather(
+    "recipe",
+    Recipe,
+    *(settings_options(type(group), name) for name, group in vars(Recipe()).items()),
 )
-decoding_options = together(
-    option(
-        "--adapt",
-        is_flag=True,
-        help="Adapt to each speaker from that speaker's unlabelled recordings.",
-    ),
-    option("--reject", is_flag=True, help="Answer <unk> for what is no known word."),
-    option(
-        "--reject-threshold",
-        type=Number(float),
-        help="Reject below this score.  [default: the model's; see info]",
-    ),
-)
-sequence_options = together(
+
+
+def make_decoding(**fields: Any) -> "Decoding":
+    from digitkern.recognition.recognize import Decoding
+
+    decoding = Decoding(**fields)
+    if decoding.num_words:
+        decoding = dataclasses.replace(decoding, sequence=True)
+    if decoding.sequence and decoding.adapt:
+        raise click.UsageError("--adapt works on single words, not with --sequence; see `enrol`.")
+    return decoding
+
+
+def decoding_options(*more: Parameter) -> Parameter:
+    """`decoding`. Each option sets the field of its own name."""
+    return gather(
+        "decoding",
+        make_decoding,
+        option(
+            "--adapt",
+            is_flag=True,
+            help="Adapt to each speaker from that speaker's unlabelled recordings.",
+        ),
+        option("--reject", is_flag=True, help="Answer <unk> for what is no known word."),
+        option(
+            "--reject-threshold",
+            type=Number(float),
+            help="Reject below this score.  [default: the model's; see info]",
+        ),
+        *more,
+    )
+
+
+sequence_options = (
     option("--sequence", is_flag=True, help="Each recording holds several words, with pauses."),
     option(
         "--num-words",
@@ -166,42 +206,6 @@ sequence_options = together(
         help="How many words to expect; implies --sequence.",
     ),
 )
-
-
-def run_of(values: Values) -> "Run":
-    from digitkern.base.parallel import reuse_freed_memory
-    from digitkern.base.run import Run
-
-    reuse_freed_memory()
-    return Run(
-        values.get("nj") or usable_cores(), values.get("seed", 0), values.get("skip_bad", False)
-    )
-
-
-def reading_of(values: Values) -> "Reading":
-    from digitkern.corpus.audio import Reading
-
-    return Reading(values["allow_pipes"], values["channel"])
-
-
-def decoding_of(values: Values) -> "Decoding":
-    from digitkern.recognition.recognize import Decoding
-
-    sequence = any(values.get(name) for name in ("sequence", "num_words", "ctm"))
-    if sequence and values["adapt"]:
-        raise click.UsageError("--adapt works on single words, not with --sequence; see `enrol`.")
-    return Decoding(
-        values["adapt"],
-        values["reject"],
-        values["reject_threshold"],
-        values.get("n_best") or 1,
-        sequence,
-        values.get("num_words"),
-    )
-
-
-def recipe_of(values: Values) -> Recipe:
-    return Recipe(*(type(group).pick(values) for group in vars(Recipe()).values()))
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:

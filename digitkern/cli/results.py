@@ -1,24 +1,74 @@
-"""The outputs that `evaluate` and `crossval` share."""
+"""The forms in which `evaluate`, `crossval` and `recognize` give their results."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from digitkern.base.errors import listing
 from digitkern.base.files import write_text
-from digitkern.cli.base import option, together
-from digitkern.cli.options import PATH, Values, json_option, log, reading_of
+from digitkern.cli.base import gather, option
+from digitkern.cli.options import PATH, Number, check_outputs, json_option, log, make_decoding
 
 if TYPE_CHECKING:
+    from digitkern.corpus.audio import Reading
     from digitkern.corpus.datadir import Utterance
     from digitkern.frontend.features import FrontEnd
+    from digitkern.recognition.recognize import Decoding
     from digitkern.scoring.evaluation import Evaluation
 
-FILES = ("report", "csv", "hyp")
 
-result_options = together(
+@dataclass(frozen=True)
+class AnswerForm:
+    as_json: bool
+    ctm: bool
+    confidence: bool
+    n_best: int | None
+
+    def __post_init__(self) -> None:
+        if self.ctm and self.as_json:
+            raise click.UsageError("Give --ctm or --json, not both.")
+
+    def extend(self, decoding: "Decoding") -> "Decoding":
+        """`decoding`, asked also for what this form prints."""
+        more = {"n_best": self.n_best or 1, "sequence": decoding.sequence or self.ctm}
+        return make_decoding(**vars(decoding) | more)
+
+
+form_options = gather(
+    "form",
+    AnswerForm,
+    option("--confidence", is_flag=True, help="Print each label's probability after it."),
+    option(
+        "--n-best",
+        type=Number(int, 1, 1000),
+        help="Print this many labels, with their probabilities.",
+    ),
+    option("--json", "as_json", is_flag=True, help="Print JSON Lines."),
+    option(
+        "--ctm", is_flag=True, help="Print each word's times and confidence; implies --sequence."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class ResultFiles:
+    as_json: bool
+    report: Path | None
+    figures: Path | None
+    csv: Path | None
+    hyp: Path | None
+
+    def check(self, inputs: Iterable[Path | str]) -> None:
+        check_outputs([self.report, self.csv, self.hyp], inputs)
+
+
+result_options = gather(
+    "outputs",
+    ResultFiles,
     json_option,
     option(
         "--report", type=PATH, help="Write an HTML page, with the audio of the worst errors in it."
@@ -36,24 +86,23 @@ def present(
     title: str,
     utterances: Sequence["Utterance"],
     frontend: "FrontEnd | None",
-    values: Values,
+    reading: "Reading",
+    outputs: ResultFiles,
 ) -> None:
     from digitkern.scoring import text
 
     if unanswered := [f"{a.id}: {a.problem}" for a in evaluation.answers if a.problem]:
         log.warning("no answer, and so an error, for:%s", listing(unanswered))
-    click.echo(json.dumps(evaluation.as_json()) if values["as_json"] else text.as_text(evaluation))
-    if values["hyp"]:
+    click.echo(json.dumps(evaluation.as_json()) if outputs.as_json else text.as_text(evaluation))
+    if outputs.hyp:
         lines = (f"{a.id} {a.hypothesis}".rstrip() + "\n" for a in evaluation.answers)
-        write_text(values["hyp"], "".join(lines))
-    if values["csv"]:
-        write_text(values["csv"], "\ufeff" + text.as_csv(evaluation))  # Excel needs the mark
-    if values["report"] or values["figures"]:
+        write_text(outputs.hyp, "".join(lines))
+    if outputs.csv:
+        write_text(outputs.csv, "\ufeff" + text.as_csv(evaluation))  # Excel needs the mark
+    if outputs.report or outputs.figures:
         from digitkern.workflows.report import write_figures, write_report
 
-        if values["report"]:
-            write_report(
-                values["report"], evaluation, title, utterances, frontend, reading_of(values)
-            )
-        if values["figures"]:
-            write_figures(values["figures"], evaluation)
+        if outputs.report:
+            write_report(outputs.report, evaluation, title, utterances, frontend, reading)
+        if outputs.figures:
+            write_figures(outputs.figures, evaluation)

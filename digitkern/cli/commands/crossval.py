@@ -1,21 +1,28 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from digitkern.cli.base import command, option
+from digitkern.base.run import Run
+from digitkern.base.settings import Recipe
+from digitkern.cli.base import command, config_option, option
 from digitkern.cli.options import (
     PATH,
     Number,
-    check_outputs,
-    decoding_of,
+    check_noise,
     decoding_options,
-    reading_of,
-    recipe_of,
+    noise_option,
+    reading_options,
     recipe_options,
-    run_of,
+    run_options,
+    seed_option,
+    skip_option,
 )
-from digitkern.cli.results import FILES, present, result_options
+from digitkern.cli.results import ResultFiles, present, result_options
+
+if TYPE_CHECKING:
+    from digitkern.corpus.audio import Reading
+    from digitkern.recognition.recognize import Decoding
 
 
 @command("crossval")
@@ -25,10 +32,23 @@ from digitkern.cli.results import FILES, present, result_options
     type=Number(int, 2, 1000),
     help="[default: one a speaker for up to 10 speakers; else 5]",
 )
-@decoding_options
+@decoding_options()
 @result_options
+@config_option
+@reading_options
+@run_options(seed_option, skip_option)
 @recipe_options
-def main(data_dir: Path, folds: int | None, **values: Any) -> None:
+@noise_option
+def main(
+    data_dir: Path,
+    folds: int | None,
+    decoding: "Decoding",
+    outputs: ResultFiles,
+    reading: "Reading",
+    run: Run,
+    recipe: Recipe,
+    noise_dir: Path | None,
+) -> None:
     """Trains as `train` does without each fold, and tests on that fold. Speakers are dealt into
     folds in order of name; if they are unknown, the folds are stratified by label.
 
@@ -41,20 +61,13 @@ def main(data_dir: Path, folds: int | None, **values: Any) -> None:
     from digitkern.workflows.crossval import cross_validate
     from digitkern.workflows.train import training_features
 
-    recipe, run = recipe_of(values), run_of(values)
+    check_noise(noise_dir, recipe.copies)
     utterances = read_data_dir(data_dir)
-    check_outputs([values[name] for name in FILES], input_paths(data_dir, utterances))
-    features = training_features(
-        utterances, str(data_dir), recipe, reading_of(values), values["noise_dir"], run
-    )
-    result = cross_validate(features, recipe, folds, decoding_of(values), run)
+    outputs.check(input_paths(data_dir, utterances))
+    features = training_features(utterances, str(data_dir), recipe, reading, noise_dir, run)
+    result = cross_validate(features, recipe, folds, decoding, run)
     answers = sorted((answer for fold in result.folds for answer in fold), key=lambda a: a.id)
     protocol = Protocol.of_folds(len(result.folds), result.by_speaker)
-    evaluation = Evaluation(answers, protocol, features.skipped, result.folds, values["adapt"])
-    present(
-        evaluation,
-        f"Cross-validation on {data_dir.resolve().name}",
-        utterances,
-        features.chain.frontend,
-        values,
-    )
+    evaluation = Evaluation(answers, protocol, features.skipped, result.folds, decoding.adapt)
+    title = f"Cross-validation on {data_dir.resolve().name}"
+    present(evaluation, title, utterances, features.chain.frontend, reading, outputs)

@@ -1,33 +1,41 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
-    check_outputs,
-    decoding_of,
     decoding_options,
-    reading_of,
     reading_options,
-    run_of,
+    run_options,
     sequence_options,
     skip_option,
 )
-from digitkern.cli.results import FILES, present, result_options
+from digitkern.cli.results import ResultFiles, present, result_options
+
+if TYPE_CHECKING:
+    from digitkern.corpus.audio import Reading
+    from digitkern.recognition.recognize import Decoding
 
 
 @command("evaluate")
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("test", type=PATH, nargs=-1, required=True)
-@decoding_options
-@sequence_options
+@decoding_options(*sequence_options)
 @result_options
 @config_option
-@skip_option
 @reading_options
-def main(model_file: Path, test: tuple[Path, ...], **values: Any) -> int:
+@run_options(skip_option)
+def main(
+    model_file: Path,
+    test: tuple[Path, ...],
+    decoding: "Decoding",
+    outputs: ResultFiles,
+    reading: "Reading",
+    run: Run,
+) -> int:
     """TEST is a data directory, or archives of features or embeddings. An unreadable recording
     counts as an error and makes the exit status 1, unless --skip-bad leaves it out.
 
@@ -41,25 +49,15 @@ def main(model_file: Path, test: tuple[Path, ...], **values: Any) -> int:
     from digitkern.store.models import read_model
     from digitkern.workflows import evaluate
 
-    decoding, run = decoding_of(values), run_of(values)
     model, is_folder = read_model(model_file), len(test) == 1 and test[0].is_dir()
     if decoding.sequence and not is_folder:
         raise click.UsageError("--sequence needs audio: give a data directory.")
     utterances = read_data_dir(test[0]) if is_folder else []
-    check_outputs(
-        [values[name] for name in FILES], [model_file, *test, *input_paths(test[0], utterances)]
-    )
+    outputs.check([model_file, *test, *input_paths(test[0], utterances)])
     if is_folder:
-        evaluation = evaluate.on_audio(
-            model, utterances, str(test[0]), reading_of(values), decoding, run
-        )
+        evaluation = evaluate.on_audio(model, utterances, str(test[0]), reading, decoding, run)
     else:
         evaluation = evaluate.on_archive(model, read_archives(test), decoding, run)
-    present(
-        evaluation,
-        f"{model_file.name} on {test[0].resolve().name}",
-        utterances,
-        model.chain.frontend,
-        values,
-    )
+    title = f"{model_file.name} on {test[0].resolve().name}"
+    present(evaluation, title, utterances, model.chain.frontend, reading, outputs)
     return int(any(answer.problem for answer in evaluation.answers))

@@ -1,11 +1,15 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
 from digitkern.base.settings import SvmSettings
 from digitkern.cli.base import command, option
-from digitkern.cli.options import PATH, check_outputs, log, settings_options
+from digitkern.cli.options import (
+    PATH,
+    check_outputs,
+    log,
+    settings_options,
+)
 
 
 @command("export-libsvm")
@@ -20,7 +24,9 @@ from digitkern.cli.options import PATH, check_outputs, log, settings_options
     help="Write the kernel with each training vector, for svm-train -t 4.",
 )
 @settings_options(SvmSettings, only=["kernel", "degree", "gamma", "scale"])
-def main(emb: Path, text: Path, train: Path | None, precomputed: bool, **values: Any) -> None:
+def main(
+    emb: Path, text: Path, train: Path | None, precomputed: bool, settings: SvmSettings
+) -> None:
     """Writes a line for each vector to TEXT, their ids to TEXT.ids, and the labels' numbers to
     TEXT.labels. The training embeddings decide the scaling and those numbers.
 
@@ -32,9 +38,9 @@ def main(emb: Path, text: Path, train: Path | None, precomputed: bool, **values:
     from digitkern.store.archives import read_archives
     from digitkern.workflows.exchange import export_libsvm, side_files
 
-    if values["kernel"] != "linear" and not precomputed:
+    if settings.kernel != "linear" and not precomputed:
         raise click.UsageError("--kernel applies only with --precomputed.")
     check_outputs([text, *side_files(text)], [emb, train])
     vectors, training = (read_archives([path], "embeddings") for path in (emb, train or emb))
-    export_libsvm(vectors, training, SvmSettings(**values), precomputed, text)
+    export_libsvm(vectors, training, settings, precomputed, text)
     log.info("wrote %s: %d lines", text, len(vectors))

@@ -1,20 +1,21 @@
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from digitkern.base.errors import UserError
+from digitkern.base.run import Run
 from digitkern.base.settings import AugmentSettings, FeatureSettings
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
+    check_noise,
     check_output,
     log,
     noise_option,
-    reading_of,
     reading_options,
-    run_of,
+    run_options,
     seed_option,
     settings_options,
     shard_option,
@@ -22,19 +23,30 @@ from digitkern.cli.options import (
 )
 from digitkern.data.shards import Shard
 
+if TYPE_CHECKING:
+    from digitkern.corpus.audio import Reading
+
 
 @command("featurize")
 @click.argument("data_dir", type=PATH)
 @click.argument("feats", type=PATH)
 @config_option
-@seed_option
-@skip_option
 @shard_option
 @reading_options
-@settings_options(AugmentSettings, augment=0)
+@run_options(seed_option, skip_option)
+@settings_options(AugmentSettings, "copies", augment=0)
 @noise_option
 @settings_options(FeatureSettings)
-def main(data_dir: Path, feats: Path, shard: Shard | None, augment: int, **values: Any) -> None:
+def main(
+    data_dir: Path,
+    feats: Path,
+    shard: Shard | None,
+    copies: AugmentSettings,
+    noise_dir: Path | None,
+    settings: FeatureSettings,
+    reading: "Reading",
+    run: Run,
+) -> None:
     """Reads the recordings of DATA_DIR, finds the word in each, and writes its frames to the
     archive FEATS. Nothing is fitted, so parts of a corpus can be done apart.
 
@@ -50,19 +62,17 @@ def main(data_dir: Path, feats: Path, shard: Shard | None, augment: int, **value
     from digitkern.training.featurize import Featurizer, read_noises
     from digitkern.workflows.sharding import share
 
-    if values["noise_dir"] and not augment:
-        raise click.UsageError("--noise-dir is for perturbed copies; give --augment too.")
-    frontend, run = FrontEnd.build(FeatureSettings.pick(values)), run_of(values)
-    utterances = read_data_dir(data_dir)
+    check_noise(noise_dir, copies)
+    frontend, utterances = FrontEnd.build(settings), read_data_dir(data_dir)
     check_output(feats, "features", input_paths(data_dir, utterances))
-    augment = AugmentSettings(augment).count(len(utterances))
-    noises = read_noises(values["noise_dir"], frontend)
+    augment = copies.count(len(utterances))
+    noises = read_noises(noise_dir, frontend)
     if shard:
-        shard = shard.of([*utterances, augment, run.seed, values["channel"], *map(len, noises)])
+        shard = shard.of([*utterances, augment, run.seed, reading.channel, *map(len, noises)])
         utterances = share(utterances, shard)
 
     def stage(open_sink: OpenSink) -> Archive:
-        featurizer = Featurizer(frontend, reading_of(values), augment, noises)
+        featurizer = Featurizer(frontend, reading, augment, noises)
         archive = featurizer.all_or_nothing(utterances, open_sink, run)
         if not len(archive) and not shard:
             raise UserError(f"no recording of {data_dir} can be used")

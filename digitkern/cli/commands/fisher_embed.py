@@ -1,16 +1,15 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.base.settings import EmbedSettings
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
     check_output,
-    jobs_option,
     log,
-    run_of,
+    run_options,
     settings_options,
     shard_option,
 )
@@ -23,9 +22,16 @@ from digitkern.data.shards import Shard
 @click.argument("emb", type=PATH)
 @config_option
 @shard_option
-@jobs_option
-@settings_options(EmbedSettings, omit=["embedding"])
-def main(gmm: Path, feats: tuple[Path, ...], emb: Path, shard: Shard | None, **values: Any) -> None:
+@run_options()
+@settings_options(EmbedSettings, omit=["embedding"], embedding="fisher")
+def main(
+    gmm: Path,
+    feats: tuple[Path, ...],
+    emb: Path,
+    shard: Shard | None,
+    settings: EmbedSettings,
+    run: Run,
+) -> None:
     """The vector is the gradient of the utterance's log likelihood under GMM. If FEATS is one
     shard, EMB is the same shard.
 
@@ -38,8 +44,8 @@ def main(gmm: Path, feats: tuple[Path, ...], emb: Path, shard: Shard | None, **v
     from digitkern.training.embed import embed
 
     check_output(emb, "embeddings", [gmm, *feats])
-    chain = read_gmm(gmm).with_embedding(EmbedSettings.pick({**values, "embedding": "fisher"}))
+    chain = read_gmm(gmm).with_embedding(settings)
     features = read_part(feats, "features", shard)
     chain.check_same(features.chain, str(gmm), features.name)
-    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run_of(values)))
+    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run))
     log.info("wrote %s: %d vectors of %d dimensions", emb, len(features), chain.width)

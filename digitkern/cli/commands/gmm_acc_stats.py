@@ -1,10 +1,16 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.cli.base import command
-from digitkern.cli.options import PATH, check_output, jobs_option, log, run_of, shard_option
+from digitkern.cli.options import (
+    PATH,
+    check_output,
+    log,
+    run_options,
+    shard_option,
+)
 from digitkern.data.shards import Shard
 
 
@@ -13,10 +19,8 @@ from digitkern.data.shards import Shard
 @click.argument("feats", type=PATH, nargs=-1, required=True)
 @click.argument("stats", type=PATH)
 @shard_option
-@jobs_option
-def main(
-    gmm: Path, feats: tuple[Path, ...], stats: Path, shard: Shard | None, **values: Any
-) -> None:
+@run_options()
+def main(gmm: Path, feats: tuple[Path, ...], stats: Path, shard: Shard | None, run: Run) -> None:
     """FEATS is one shard from featurize, or a whole corpus that --shard divides. The first GMM
     comes from train-gmm --num-iters 0.
 
@@ -31,5 +35,5 @@ def main(
     check_output(stats, "statistics", [gmm, *feats])
     chain, features = read_gmm(gmm), read_part(feats, "features", shard)
     chain.check_same(features.chain, str(gmm), features.name)
-    write_statistics(stats, chain, accumulate(chain, features, run_of(values)), features.shard)
+    write_statistics(stats, chain, accumulate(chain, features, run), features.shard)
     log.info("wrote %s", stats)

@@ -1,16 +1,15 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.base.settings import EmbedSettings
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
     check_output,
-    jobs_option,
     log,
-    run_of,
+    run_options,
     settings_options,
     shard_option,
 )
@@ -22,9 +21,13 @@ from digitkern.data.shards import Shard
 @click.argument("emb", type=PATH)
 @config_option
 @shard_option
-@jobs_option
-@settings_options(EmbedSettings, only=["slices", "slice_overlap"], slices=8, slice_overlap=0.0)
-def main(feats: tuple[Path, ...], emb: Path, shard: Shard | None, **values: Any) -> None:
+@run_options()
+@settings_options(
+    EmbedSettings, only=["slices", "slice_overlap"], embedding="pool", slices=8, slice_overlap=0.0
+)
+def main(
+    feats: tuple[Path, ...], emb: Path, shard: Shard | None, settings: EmbedSettings, run: Run
+) -> None:
     """The vector is the mean frame of each slice in turn. This takes the place of train-gmm and
     fisher-embed.
 
@@ -37,7 +40,6 @@ def main(feats: tuple[Path, ...], emb: Path, shard: Shard | None, **values: Any)
 
     check_output(emb, "embeddings", feats)
     features = read_part(feats, "features", shard)
-    settings = EmbedSettings("pool", slices=values["slices"], slice_overlap=values["slice_overlap"])
     chain = features.chain.with_embedding(settings)
-    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run_of(values)))
+    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run))
     log.info("wrote %s: %d vectors of %d dimensions", emb, len(features), chain.width)

@@ -1,27 +1,30 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.base.settings import FeatureSettings
 from digitkern.cli.base import command
 from digitkern.cli.options import (
     PATH,
     check_outputs,
     log,
-    reading_of,
     reading_options,
-    run_of,
+    run_options,
     skip_option,
 )
+
+if TYPE_CHECKING:
+    from digitkern.corpus.audio import Reading
 
 
 @command("segment")
 @click.argument("data_dir", type=PATH)
 @click.argument("words_dir", type=PATH)
-@skip_option
 @reading_options
-def main(data_dir: Path, words_dir: Path, **values: Any) -> None:
+@run_options(skip_option)
+def main(data_dir: Path, words_dir: Path, reading: "Reading", run: Run) -> None:
     """DATA_DIR has recordings of words with pauses between them, and their transcripts. WORDS_DIR
     gets an utterance for each word, through a `segments` file. A recording in which the right
     number of words cannot be found is a bad recording.
@@ -37,6 +40,6 @@ def main(data_dir: Path, words_dir: Path, **values: Any) -> None:
     check_outputs([words_dir], [data_dir])
     datadir.check_replaceable(words_dir)
     utterances, frontend = datadir.read_data_dir(data_dir), FrontEnd.build(FeatureSettings())
-    words = segment(utterances, frontend, reading_of(values), run_of(values))
+    words = segment(utterances, frontend, reading, run)
     datadir.write_data_dir(words_dir, words)
     log.info("wrote %s: %s", words_dir, datadir.summary(words))

@@ -1,19 +1,67 @@
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from digitkern.cli.base import command, config_option, option
+from digitkern.base.run import Run
+from digitkern.cli.base import command, config_option, gather, option
 from digitkern.cli.options import (
     PATH,
     Number,
     check_outputs,
     log,
-    reading_of,
     reading_options,
-    run_of,
+    run_options,
     seed_option,
+)
+
+if TYPE_CHECKING:
+    from digitkern.corpus.audio import Reading
+    from digitkern.workflows.split import Choice
+
+
+def _choice(
+    test_fraction: float,
+    by: str,
+    test_speakers: str | None,
+    test_ids: str | None,
+    train_ids: str | None,
+) -> "Choice":
+    from digitkern.corpus.tables import token
+    from digitkern.workflows.split import Choice
+
+    if test_speakers and test_ids:
+        raise click.UsageError("Give --test-speakers or --test-ids, not both.")
+    try:
+        patterns = [re.compile(text) if text else None for text in (test_ids, train_ids)]
+    except re.error as error:
+        raise click.UsageError(f"{error.pattern!r} is not a regular expression: {error}") from None
+    speakers = tuple(filter(None, map(token, (test_speakers or "").split(","))))
+    return Choice(test_fraction, by == "speaker", speakers, *patterns)
+
+
+choice_options = gather(
+    "choice",
+    _choice,
+    option(
+        "--test-fraction", type=Number(float, 0.001, 0.999), default=0.2, help="Share to hold out."
+    ),
+    option(
+        "--by",
+        type=click.Choice(["speaker", "utterance"]),
+        default="speaker",
+        help="Hold out whole speakers, or some of each label's recordings.",
+    ),
+    option("--test-speakers", metavar="A,B", help="Hold out these speakers."),
+    option(
+        "--test-ids", metavar="REGEX", help="Hold out the utterances whose ids contain a match."
+    ),
+    option(
+        "--train-ids",
+        metavar="REGEX",
+        help="Of the rest, keep only those whose ids contain a match.",
+    ),
 )
 
 
@@ -21,22 +69,13 @@ from digitkern.cli.options import (
 @click.argument("data_dir", type=PATH)
 @click.argument("train_dir", type=PATH)
 @click.argument("test_dir", type=PATH)
-@option("--test-fraction", type=Number(float, 0.001, 0.999), default=0.2, help="Share to hold out.")
-@option(
-    "--by",
-    type=click.Choice(["speaker", "utterance"]),
-    default="speaker",
-    help="Hold out whole speakers, or some of each label's recordings.",
-)
-@option("--test-speakers", metavar="A,B", help="Hold out these speakers.")
-@option("--test-ids", metavar="REGEX", help="Hold out the utterances whose ids contain a match.")
-@option(
-    "--train-ids", metavar="REGEX", help="Of the rest, keep only those whose ids contain a match."
-)
+@choice_options
 @config_option
-@seed_option
 @reading_options
-def main(data_dir: Path, train_dir: Path, test_dir: Path, **values: Any) -> None:
+@run_options(seed_option)
+def main(
+    data_dir: Path, train_dir: Path, test_dir: Path, choice: "Choice", reading: "Reading", run: Run
+) -> None:
     """Holds out whole speakers unless told otherwise. Identical audio never lands on both sides.
 
     \b
@@ -45,26 +84,15 @@ def main(data_dir: Path, train_dir: Path, test_dir: Path, **values: Any) -> None
       digitkern split --test-ids '_[0-4]$' data/all data/train data/test
     """
     from digitkern.corpus import datadir
-    from digitkern.corpus.tables import token
-    from digitkern.workflows.split import Choice, split
+    from digitkern.workflows.split import split
 
-    if values["test_speakers"] and values["test_ids"]:
-        raise click.UsageError("Give --test-speakers or --test-ids, not both.")
     first, second = train_dir.resolve(), test_dir.resolve()
     if first.is_relative_to(second) or second.is_relative_to(first):
         raise click.UsageError("TRAIN_DIR and TEST_DIR must be separate folders.")
-    try:
-        patterns = [
-            re.compile(values[name]) if values[name] else None for name in ("test_ids", "train_ids")
-        ]
-    except re.error as error:
-        raise click.UsageError(f"{error.pattern!r} is not a regular expression: {error}") from None
     check_outputs([train_dir, test_dir], [data_dir])
     for folder in (train_dir, test_dir):
         datadir.check_replaceable(folder)
-    speakers = tuple(filter(None, map(token, (values["test_speakers"] or "").split(","))))
-    choice = Choice(values["test_fraction"], values["by"] == "speaker", speakers, *patterns)
-    parts = split(datadir.read_data_dir(data_dir), choice, reading_of(values), run_of(values))
+    parts = split(datadir.read_data_dir(data_dir), choice, reading, run)
     datadir.write_data_dirs(dict(zip((train_dir, test_dir), parts, strict=True)))
     for folder, part in zip((train_dir, test_dir), parts, strict=True):
         log.info("wrote %s: %s", folder, datadir.summary(part))

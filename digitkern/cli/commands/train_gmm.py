@@ -1,16 +1,15 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.base.settings import GmmSettings
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
     check_output,
-    jobs_option,
     log,
-    run_of,
+    run_options,
     seed_option,
     settings_options,
 )
@@ -20,10 +19,9 @@ from digitkern.cli.options import (
 @click.argument("feats", type=PATH, nargs=-1, required=True)
 @click.argument("gmm", type=PATH)
 @config_option
-@seed_option
-@jobs_option
+@run_options(seed_option)
 @settings_options(GmmSettings)
-def main(feats: tuple[Path, ...], gmm: Path, **values: Any) -> None:
+def main(feats: tuple[Path, ...], gmm: Path, settings: GmmSettings, run: Run) -> None:
     """Trains by EM on FEATS: one archive, or a list of them. With --per-class, GMM is itself a
     model that evaluate and recognize accept.
 
@@ -36,7 +34,5 @@ def main(feats: tuple[Path, ...], gmm: Path, **values: Any) -> None:
     from digitkern.training.gmm import train_gmm
 
     check_output(gmm, "gmm", feats)
-    write_gmm(
-        gmm, train_gmm(read_archives(feats, "features"), GmmSettings.pick(values), run_of(values))
-    )
+    write_gmm(gmm, train_gmm(read_archives(feats, "features"), settings, run))
     log.info("wrote %s", gmm)

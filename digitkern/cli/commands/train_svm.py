@@ -1,17 +1,16 @@
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.base.settings import EmbedSettings, SvmSettings
 from digitkern.cli.base import command, config_option, option
 from digitkern.cli.options import (
     PATH,
     check_output,
-    jobs_option,
     log,
-    run_of,
+    run_options,
     seed_option,
     settings_options,
 )
@@ -26,10 +25,11 @@ from digitkern.cli.options import (
     help="EMB holds features: classify each frame, and let the frames vote.",
 )
 @config_option
-@seed_option
-@jobs_option
+@run_options(seed_option)
 @settings_options(SvmSettings)
-def main(emb: tuple[Path, ...], model: Path, framewise: bool, **values: Any) -> None:
+def main(
+    emb: tuple[Path, ...], model: Path, framewise: bool, settings: SvmSettings, run: Run
+) -> None:
     """EMB is one archive of vectors, or a list of them. MODEL holds the whole chain from audio,
     with confidences and a rejection threshold fitted on held-out training speakers.
 
@@ -48,5 +48,5 @@ def main(emb: tuple[Path, ...], model: Path, framewise: bool, **values: Any) -> 
         vectors = dataclasses.replace(
             vectors, chain=vectors.chain.with_embedding(EmbedSettings("frames"))
         )
-    write_model(model, train_svm(vectors, SvmSettings.pick(values), run_of(values)))
+    write_model(model, train_svm(vectors, settings, run))
     log.info("wrote %s", model)

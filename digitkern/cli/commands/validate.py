@@ -1,18 +1,27 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
+from digitkern.base.run import Run
 from digitkern.base.settings import FeatureSettings
 from digitkern.cli.base import command, option
-from digitkern.cli.options import PATH, reading_of, reading_options, run_of
+from digitkern.cli.options import (
+    PATH,
+    reading_options,
+    run_options,
+)
+
+if TYPE_CHECKING:
+    from digitkern.corpus.audio import Reading
 
 
 @command("validate")
 @click.argument("data_dir", type=PATH)
 @option("--strict", is_flag=True, help="Fail on warnings too.")
 @reading_options
-def main(data_dir: Path, strict: bool, **values: Any) -> int:
+@run_options()
+def main(data_dir: Path, strict: bool, reading: "Reading", run: Run) -> int:
     """Reads every table and recording. Errors stop training or falsify a test, and make the exit
     status 1; warnings deserve a look.
 
@@ -26,9 +35,7 @@ def main(data_dir: Path, strict: bool, **values: Any) -> int:
 
     problems: list[str] = []
     utterances = inspect_data_dir(data_dir, problems)
-    facts = survey(
-        utterances, reading_of(values), FrontEnd.build(FeatureSettings()), run_of(values)
-    )
+    facts = survey(utterances, reading, FrontEnd.build(FeatureSettings()), run)
     errors, warnings = findings(utterances, facts)
     errors = problems + errors
     for kind, lines in (("error", errors), ("warning", warnings)):
