@@ -6,11 +6,15 @@ import sys
 from collections.abc import Callable, Iterator
 
 
+def bars_are_shown() -> bool:
+    return sys.stderr.isatty() and logging.getLogger("digitkern").isEnabledFor(logging.INFO)
+
+
 @contextlib.contextmanager
 def progress(title: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
     """Gives a function that advances the bar."""
     log = logging.getLogger("digitkern")
-    if not (sys.stderr.isatty() and log.isEnabledFor(logging.INFO)) or total == 1:
+    if not bars_are_shown() or total == 1:
         yield lambda steps: None
         return
     from tqdm import tqdm

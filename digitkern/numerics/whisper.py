@@ -1,0 +1,307 @@
+"""The first blocks of Whisper's encoder (Radford et al., 2022), in float32.
+
+Whisper pads its input to 30 s. Here an utterance goes through at its own length, with positions
+from 0, and the linear layers take many utterances at once, stacked as rows.
+
+With BLAS on one thread, an utterance's frames are the same bit for bit whatever is encoded beside
+it. A threaded BLAS divides the rows as it likes, and the frames then agree to rounding.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Floats
+
+BANDS = 80
+STRIDE = 2  # log-mel frames to each of the encoder's
+TAPS = (2, 3)  # the blocks, counted from 1, whose outputs are the features
+WINDOW = 500  # the most frames that attend to each other: 10 s
+CONTEXT = 50  # frames dropped at each edge of a window that another overlaps
+
+_HEAD_WIDTH = 64  # in every size of Whisper
+_BATCH_ROWS = 512
+# OpenBLAS's AVX2 kernel works on 12 rows at a time, and rounds a row according to its place among
+# them. So each window starts at a multiple of 12, and is padded to one.
+_ROW_MULTIPLE = 12
+_CACHED_VALUES = 1 << 15
+# artanh(erf(x / √2)) / x as a polynomial in x², highest power first. GELU is then within 4e-6,
+# where the usual two terms leave 5e-4.
+_GELU_SERIES = (1.1369461e-06, -3.0913035e-05, -1.2312603e-04, 3.6466183e-02, 0.7978288)
+_LEAST_SCORE = -60.0  # below it, attention weights become subnormal numbers, which are slow
+
+
+def array_shapes(width: int) -> dict[str, tuple[int, ...]]:
+    """The arrays of an encoder `width` wide, under the names that transformers gives them."""
+    weights: dict[str, tuple[int, ...]] = {"conv1": (width, BANDS, 3), "conv2": (width, width, 3)}
+    for block in range(max(TAPS)):
+        layers = {
+            "self_attn_layer_norm": (width,),
+            **{f"self_attn.{part}_proj": (width, width) for part in ("q", "k", "v", "out")},
+            "final_layer_norm": (width,),
+            "fc1": (4 * width, width),
+            "fc2": (width, 4 * width),
+        }
+        weights |= {f"layers.{block}.{name}": shape for name, shape in layers.items()}
+    return {
+        "embed_positions.weight": (WINDOW, width),
+        **{f"{name}.weight": shape for name, shape in weights.items()},
+        **{f"{name}.bias": shape[:1] for name, shape in weights.items() if "k_proj" not in name},
+    }
+
+
+class Linear(NamedTuple):
+    weight: Floats  # (outputs, inputs)
+    bias: Floats  # (outputs,)
+
+
+class Block(NamedTuple):
+    """A transformer block, with each layer norm's gain and bias folded into the next layer."""
+
+    attention_in: Linear  # queries (already scaled), keys and values, side by side
+    attention_out: Linear
+    expand: Linear
+    contract: Linear
+
+
+class Layers(NamedTuple):
+    conv1: Linear  # on three neighbouring frames, band by band
+    conv2: Linear
+    positions: Floats  # (WINDOW, width)
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Frozen weights: float16 or float32 arrays, as `array_shapes` lists them."""
+
+    arrays: Mapping[str, Floats] = field(repr=False)
+    layers: Layers = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _check(self.arrays)
+        object.__setattr__(self, "layers", _prepare(self.arrays))
+
+    @property
+    def width(self) -> int:
+        """Values in a frame that `encode` gives."""
+        return len(TAPS) * len(self.layers.conv1.bias)
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the arrays, in hexadecimal."""
+        digest = hashlib.sha256()
+        for name, array in sorted(self.arrays.items()):
+            digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def _check(arrays: Mapping[str, Floats]) -> None:
+    width = arrays["conv1.bias"].size if "conv1.bias" in arrays else _HEAD_WIDTH
+    if not width or width % _HEAD_WIDTH:
+        raise ValueError(f"the encoder's width, {width}, is not a multiple of {_HEAD_WIDTH}")
+    shapes = array_shapes(width)
+    if strays := sorted(arrays.keys() - shapes.keys()):
+        raise ValueError(f"{strays[0]} is not one of the encoder's arrays")
+    for name, shape in shapes.items():
+        if name not in arrays:
+            raise ValueError(f"the array {name} is missing")
+        if arrays[name].shape != shape:
+            raise ValueError(f"{name} has the shape {arrays[name].shape}, not {shape}")
+        if arrays[name].dtype not in (np.float16, np.float32):
+            raise ValueError(f"{name} is {arrays[name].dtype}, not float16 or float32")
+
+
+def _prepare(arrays: Mapping[str, Floats]) -> Layers:
+    # The matrices share one allocation, which is large enough to be faulted in as huge pages.
+    free = np.empty(sum(array.size for array in arrays.values() if array.ndim > 1), np.float32)
+
+    def matrix(*names: str) -> Floats:
+        """The named weights, one above another."""
+        nonlocal free
+        parts = [arrays[f"{name}.weight"] for name in names]
+        stacked, free = np.split(free, [len(parts) * parts[0].size])
+        for part, place in zip(parts, stacked.reshape(len(parts), -1), strict=True):
+            _widen(part.reshape(-1), place)
+        return stacked.reshape(len(parts) * len(parts[0]), -1)
+
+    def linear(*names: str) -> Linear:
+        zeros = np.zeros(len(arrays[f"{names[0]}.weight"]), np.float32)
+        biases = [arrays.get(f"{name}.bias", zeros) for name in names]
+        return Linear(matrix(*names), np.concatenate(biases, dtype=np.float32))
+
+    def folded(norm: str, layer: Linear) -> Linear:
+        weight, bias = layer
+        bias += np.vecdot(weight, arrays[f"{norm}.bias"].astype(np.float32))
+        weight *= arrays[f"{norm}.weight"].astype(np.float32)
+        return layer
+
+    def block(name: str) -> Block:
+        projections = linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"))
+        for values in folded(f"{name}.self_attn_layer_norm", projections):
+            values[: len(values) // 3] *= _HEAD_WIDTH**-0.5
+        return Block(
+            projections,
+            linear(f"{name}.self_attn.out_proj"),
+            folded(f"{name}.final_layer_norm", linear(f"{name}.fc1")),
+            linear(f"{name}.fc2"),
+        )
+
+    blocks = tuple(block(f"layers.{index}") for index in range(max(TAPS)))
+    return Layers(linear("conv1"), linear("conv2"), matrix("embed_positions"), blocks)
+
+
+def _widen(values: Floats, out: Floats) -> None:
+    """Copies finite (N,) values to float32. For float16, numpy's cast takes three times as long."""
+    if values.dtype != np.float16:
+        out[:] = values
+        return
+    bits = out.view(np.int32)
+    bits[:] = values.view(np.int16)
+    bits <<= 13  # the exponent and the fraction reach their places
+    bits &= ~0x70000000  # of the sign's four copies, one stays
+    out *= 2.0 ** (127 - 15)  # the exponents' biases differ
+
+
+class _Window(NamedTuple):
+    log_mel: Floats  # (T, BANDS)
+    skipped: int  # frames of context before those that are kept
+    out: Floats  # where the kept frames go
+
+    @property
+    def frames(self) -> int:
+        return -(-len(self.log_mel) // STRIDE)
+
+    @property
+    def rows(self) -> int:
+        return -(-self.frames // _ROW_MULTIPLE) * _ROW_MULTIPLE
+
+
+def encode(encoder: Encoder, log_mels: Sequence[Floats]) -> list[Floats]:
+    """Each (T, BANDS) -> (ceil(T / 2), encoder.width): the outputs of the blocks in TAPS side by
+    side, each with zero mean and unit variance in every frame."""
+    outputs: list[Floats] = [
+        np.empty((-(-len(log_mel) // STRIDE), encoder.width), np.float32) for log_mel in log_mels
+    ]
+    batch: list[_Window] = []
+    rows = 0
+    for log_mel, out in zip(log_mels, outputs, strict=True):
+        for window in _windows(log_mel, out):
+            if rows + window.rows > _BATCH_ROWS:
+                _forward(encoder.layers, batch)
+                batch, rows = [], 0
+            batch.append(window)
+            rows += window.rows
+    if batch:
+        _forward(encoder.layers, batch)
+    return outputs
+
+
+def _windows(log_mel: Floats, out: Floats) -> Iterator[_Window]:
+    """Overlapping windows whose kept frames cover `out`."""
+    done = 0
+    while done < len(out):
+        start = max(0, done - CONTEXT)
+        end = start + WINDOW
+        kept = out[done : end - CONTEXT if end < len(out) else end]
+        yield _Window(log_mel[STRIDE * start : STRIDE * end], done - start, kept)
+        done += len(kept)
+
+
+def _forward(layers: Layers, windows: Sequence[_Window]) -> None:
+    """Fills each window's `out`."""
+    *starts, rows = np.cumsum([0, *(window.rows for window in windows)]).tolist()
+    spans = [slice(at, at + window.frames) for at, window in zip(starts, windows, strict=True)]
+
+    inputs = np.zeros((STRIDE * rows, BANDS, 3), np.float32)
+    for at, window in zip(starts, windows, strict=True):
+        _neighbours(window.log_mel, 1, inputs[STRIDE * at :])
+    hidden = _linear_gelu(inputs.reshape(len(inputs), -1), layers.conv1)
+    width = hidden.shape[1]
+    inputs = np.zeros((rows, width, 3), np.float32)
+    for at, window in zip(starts, windows, strict=True):
+        _neighbours(hidden[STRIDE * at :][: len(window.log_mel)], STRIDE, inputs[at:])
+    hidden = _linear_gelu(inputs.reshape(rows, -1), layers.conv2)
+    for span, window in zip(spans, windows, strict=True):
+        hidden[span] += layers.positions[: window.frames]
+
+    normal = _normalise(hidden)
+    attended = np.zeros_like(hidden)
+    for number, block in enumerate(layers.blocks, 1):
+        projected = _linear(normal, block.attention_in)
+        for span in spans:
+            _attend(projected[span], attended[span])
+        hidden += _linear(attended, block.attention_out)
+        hidden += _linear(_linear_gelu(_normalise(hidden), block.expand), block.contract)
+        normal = _normalise(hidden)
+        if number in TAPS:
+            column = TAPS.index(number) * width
+            for at, (_, skipped, out) in zip(starts, windows, strict=True):
+                out[:, column : column + width] = normal[at + skipped :][: len(out)]
+
+
+def _neighbours(frames: Floats, stride: int, out: Floats) -> None:
+    """Lays every stride-th of (T, D) frames between its neighbours, in the first rows of a zeroed
+    (rows, D, 3), so that a convolution is a matrix product."""
+    centres, after = frames[::stride], frames[1::stride]
+    out[1 : len(centres), :, 0] = frames[stride - 1 : -1 : stride]
+    out[: len(centres), :, 1] = centres
+    out[: len(after), :, 2] = after
+
+
+def _linear(rows: Floats, layer: Linear) -> Floats:
+    out: Floats = rows @ layer.weight.T
+    out += layer.bias
+    return out
+
+
+def _linear_gelu(rows: Floats, layer: Linear) -> Floats:
+    """GELU(x) = x (1 + erf(x / √2)) / 2 of a linear layer, in pieces that stay in the cache."""
+    out: Floats = rows @ layer.weight.T
+    step = max(1, _CACHED_VALUES // out.shape[1])
+    scratch = np.empty((2, step, out.shape[1]), np.float32)
+    for start in range(0, len(out), step):
+        x = out[start : start + step]
+        square, gate = scratch[:, : len(x)]
+        x += layer.bias
+        np.square(x, out=square)
+        np.multiply(square, _GELU_SERIES[0], out=gate)
+        for coefficient in _GELU_SERIES[1:-1]:
+            gate += coefficient
+            gate *= square
+        gate += _GELU_SERIES[-1]
+        gate *= x
+        np.tanh(gate, out=gate)
+        gate += 1
+        x *= gate
+        x *= 0.5
+    return out
+
+
+def _normalise(rows: Floats) -> Floats:
+    """Layer normalisation with no gain or bias."""
+    centred: Floats = rows - rows.mean(axis=1, keepdims=True)
+    centred /= np.sqrt(np.vecdot(centred, centred) / rows.shape[1] + 1e-5)[:, None]
+    return centred
+
+
+def _attend(projected: Floats, out: Floats) -> None:
+    """softmax(Q Kᵀ) V for each head: (T, 3 width) -> `out`, (T, width)."""
+    count = len(projected)
+    queries, keys, values = projected.reshape(count, 3, -1, _HEAD_WIDTH).transpose(1, 2, 0, 3)
+    results = out.reshape(count, -1, _HEAD_WIDTH).swapaxes(0, 1)
+    step = max(1, _CACHED_VALUES // count**2)
+    for first in range(0, len(queries), step):
+        heads = slice(first, first + step)
+        # (heads, keys, queries), as numpy reduces across rows faster than along them.
+        scores = keys[heads] @ queries[heads].mT
+        scores -= scores.max(axis=1, keepdims=True)
+        np.maximum(scores, _LEAST_SCORE, out=scores)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=1, keepdims=True)
+        np.matmul(scores.mT, values[heads], out=results[heads])
