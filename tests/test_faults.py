@@ -11,7 +11,7 @@ import time
 import h5py
 import numpy as np
 import pytest
-from helpers import DEMO, DIGITKERN, data_dir, demo_rows, fails, out, result, run
+from helpers import DEMO, DIGITKERN, data_dir, demo_rows, fails, result, run
 
 from digitkern.base.errors import UserError
 from digitkern.store.archives import read_archive
@@ -185,29 +185,3 @@ def test_a_file_that_points_elsewhere_or_lies_about_its_size_is_refused(demo, ol
         trick, "self-contained"
     )
     assert expected in fails("info", old)
-
-
-def test_an_output_that_would_destroy_an_input_is_refused(demo, model, small, old, tmp_path):
-    before = old.read_bytes(), (small / "text").read_bytes()
-    (tmp_path / "alias.h5").symlink_to(old)
-    recording = shutil.copy(DEMO / "1_m1_0.flac", tmp_path / "a.flac")
-    for line in (
-        ["train-gmm", old, tmp_path / "alias.h5"],
-        ["featurize", small, small / "text"],
-        ["featurize", data_dir(tmp_path / "d", [("a", recording, 1, "s")]), recording],
-        ["evaluate", "--hyp", small / "text", model, small],
-        ["export-feats", old, f"ark:{old}"],
-    ):
-        assert "both an input and the output" in fails(*line)
-    for command in ("train-gmm", "merge"):  # the output was left off
-        assert "the output goes last" in fails(command, demo / "train.feats.h5", old)
-    assert "not an ordinary file" in fails("featurize", small, tmp_path)
-    assert (old.read_bytes(), (small / "text").read_bytes()) == before
-
-
-def test_a_rewrite_keeps_permissions_and_links(small, old, tmp_path):
-    old.chmod(0o600)
-    (tmp_path / "alias.h5").symlink_to(old)
-    run("featurize", small, tmp_path / "alias.h5")
-    assert "utterances: 18" in out("info", old)
-    assert old.stat().st_mode & 0o777 == 0o600

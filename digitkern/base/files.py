@@ -1,11 +1,16 @@
-"""Reading text, and writing files and folders so that a failure leaves the old output whole."""
+"""Reading text, and writing files and folders so that a failure leaves the old output whole.
+
+Outputs go through `outputs`, which decides what may be replaced.
+"""
 
 import contextlib
 import io
 import os
+import re
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,25 +34,13 @@ def decode_text(data: bytes, name: str) -> str:
     return io.StringIO(text, newline=None).read()
 
 
-def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """Fails if an output is one of the inputs, under whatever name."""
-    existing = {_identity(output): output for output in outputs if output and output.exists()}
-    for source in inputs if existing else ():
-        if source and os.path.exists(source) and (output := existing.get(_identity(source))):
-            raise UserError(f"{output} is both an input and the output; choose another output path")
-
-
-def _identity(path: Path | str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_dev, status.st_ino
-
-
 def _beside(target: Path, ending: str) -> Path:
     return target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.{ending}")
 
 
 @contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Turns a failure to write into an error that names `path`."""
     try:
         yield
     except BrokenPipeError:
@@ -60,10 +53,8 @@ def _naming(path: Path) -> Iterator[None]:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block ends well, and vanishes otherwise."""
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise UserError(f"cannot write {path}: it exists and is not an ordinary file")
     temporary = _beside(target, "tmp")
-    with _naming(path):
+    with naming(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         unnamed = _open_unnamed(target.parent)
         try:
@@ -100,9 +91,30 @@ def _give_name(stream: BinaryIO, path: Path) -> None:
         os.close(descriptors)
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as stream:
-        stream.write(text.encode(errors="replace"))
+def _descriptor(path: Path) -> int | None:
+    if found := re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]{1,9})", str(path)):
+        return int(found[1])
+    return {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}.get(str(path))
+
+
+def is_stream(path: Path) -> bool:
+    """Whether `path` is written into, not replaced: standard output, /dev/null or a pipe."""
+    with naming(path):
+        return _descriptor(path) is not None or path.is_char_device() or path.is_fifo()
+
+
+@contextlib.contextmanager
+def streaming(path: Path, seekable: bool) -> Iterator[BinaryIO]:
+    # Opening /dev/stdout anew would empty a file that the shell has redirected it to.
+    number = _descriptor(path)
+    with naming(path), open(path if number is None else os.dup(number), "wb") as stream:
+        if not seekable:
+            yield stream
+            return
+        with tempfile.TemporaryFile() as spool:
+            yield spool
+            spool.seek(0)
+            shutil.copyfileobj(spool, stream)
 
 
 def replace_folders(folders: Mapping[Path, Mapping[str, str]]) -> None:
@@ -111,12 +123,12 @@ def replace_folders(folders: Mapping[Path, Mapping[str, str]]) -> None:
     fresh = {path: _beside(target, "tmp") for path, target in targets.items()}
     try:
         for path, files in folders.items():
-            with _naming(path):
+            with naming(path):
                 fresh[path].mkdir(parents=True)
                 for name, text in files.items():
                     (fresh[path] / name).write_bytes(text.encode())
         for path, target in targets.items():
-            with _naming(path):
+            with naming(path):
                 _swap(fresh[path], target)
     finally:
         for folder in fresh.values():
@@ -127,7 +139,8 @@ def _swap(fresh: Path, target: Path) -> None:
     stale = _beside(target, "old")
     try:
         if target.exists():
-            shutil.copymode(target, fresh)
+            for name in {"", *os.listdir(target)} & {"", *os.listdir(fresh)}:
+                shutil.copymode(target / name, fresh / name)
             target.rename(stale)
         fresh.rename(target)
     finally:

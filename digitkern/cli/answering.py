@@ -7,19 +7,20 @@ from pathlib import Path
 
 import click
 
-from digitkern.base.files import write_text
+from digitkern.base.outputs import Kind, answers_to, write_text
 from digitkern.base.run import Run
 from digitkern.cli.options import log
 from digitkern.cli.results import AnswerForm
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance, input_paths, is_pipe, read_data_dir
+from digitkern.corpus.tables import read_table
 from digitkern.data.shards import Shard
 from digitkern.recognition.model import Model
 from digitkern.recognition.recognize import Decoding, recognize_archive
 from digitkern.recognition.sequence import recognize_audio
 from digitkern.scoring.answers import Answer, ctm_lines, json_line, text_line
 from digitkern.store import hdf
-from digitkern.store.archives import read_part
+from digitkern.store.archives import read_archive, read_part
 from digitkern.workflows import sharding
 
 
@@ -43,6 +44,19 @@ class Source:
             Utterance(name, audio.STANDARD_INPUT) if name == "-" else _file(name) for name in inputs
         ]
         return cls(files, inputs, "\t")
+
+    @property
+    def output_kind(self) -> Kind:
+        return answers_to(self._references)
+
+    def _references(self) -> dict[str, str]:
+        """Only to tell earlier answers from a transcript; recognition never sees them."""
+        if not self.utterances:
+            indexes = (read_archive(Path(path)).index for path in self.paths)
+            return {item.id: item.label for index in indexes for item in index.items()}
+        text = Path(self.paths[0]) / "text"
+        table = read_table(text, []) if text.is_file() else {}
+        return {u.id: table[u.id].words if u.id in table else "" for u in self.utterances}
 
 
 def _file(name: str) -> Utterance:
@@ -84,10 +98,12 @@ class Answering:
             model = hashlib.sha256(Path(self.model.name).read_bytes()).digest()
             form = [self.form, self.reading.channel]
             write_text(
-                output, sharding.header(shard.of([shard.corpus, model, decoding, form])) + text
+                output,
+                source.output_kind,
+                sharding.header(shard.of([shard.corpus, model, decoding, form])) + text,
             )
         else:
-            write_text(output, text)
+            write_text(output, source.output_kind, text)
         return _complain(answers, utterances)
 
     def serve(self, lines: Iterable[str]) -> int:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from digitkern.base.files import refuse_overwrite
+from digitkern.base import outputs
 from digitkern.base.parallel import reuse_freed_memory
 from digitkern.base.run import Run
 from digitkern.base.settings import (
@@ -208,15 +208,14 @@ sequence_options = (
 )
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """Refuses an output that is an input, config files included."""
+def check_outputs(planned: Iterable[outputs.Output], inputs: Iterable[Path | str | None]) -> None:
+    """Refuses, before any work, outputs that would destroy something, config files included."""
     configs = click.get_current_context().meta.get("configs", ())
-    refuse_overwrite(outputs, [*inputs, *configs])
+    outputs.check(planned, [*inputs, *configs])
 
 
 def check_output(output: Path, kind: str, inputs: Iterable[Path | str | None]) -> None:
-    """Refuses, before any work, an output for one of our files that would destroy something."""
+    """`check_outputs` for one HDF5 file."""
     from digitkern.store import hdf
 
-    check_outputs([output], inputs)
-    hdf.check_replaceable(output, kind)
+    check_outputs([(output, hdf.output_kind(kind))], inputs)

@@ -1,7 +1,7 @@
 """The forms in which `evaluate`, `crossval` and `recognize` give their results."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from digitkern.base.errors import listing
-from digitkern.base.files import write_text
+from digitkern.base.outputs import REPORT, RESULTS_CSV, answers_to, figure_files, write_text
 from digitkern.cli.base import gather, option
 from digitkern.cli.options import PATH, Number, check_outputs, json_option, log, make_decoding
 
@@ -62,8 +62,11 @@ class ResultFiles:
     csv: Path | None
     hyp: Path | None
 
-    def check(self, inputs: Iterable[Path | str]) -> None:
-        check_outputs([self.report, self.csv, self.hyp], inputs)
+    def check(self, inputs: Iterable[Path | str], references: Mapping[str, str]) -> None:
+        """`references` has the words of each test utterance, by id."""
+        hyp = self.hyp, answers_to(lambda: references)
+        planned = [(self.report, REPORT), (self.csv, RESULTS_CSV), hyp, *figure_files(self.figures)]
+        check_outputs(planned, inputs)
 
 
 result_options = gather(
@@ -96,9 +99,10 @@ def present(
     click.echo(json.dumps(evaluation.as_json()) if outputs.as_json else text.as_text(evaluation))
     if outputs.hyp:
         lines = (f"{a.id} {a.hypothesis}".rstrip() + "\n" for a in evaluation.answers)
-        write_text(outputs.hyp, "".join(lines))
+        kind = answers_to(lambda: {a.id: a.reference for a in evaluation.answers})
+        write_text(outputs.hyp, kind, "".join(lines))
     if outputs.csv:
-        write_text(outputs.csv, "\ufeff" + text.as_csv(evaluation))  # Excel needs the mark
+        write_text(outputs.csv, RESULTS_CSV, "\ufeff" + text.as_csv(evaluation))  # for Excel
     if outputs.report or outputs.figures:
         from digitkern.workflows.report import write_figures, write_report
 

@@ -1,61 +1,90 @@
 """Kaldi's ark and scp files of matrices. Nothing in them is ever run as a command."""
 
 import contextlib
+import logging
 import re
 import struct
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from digitkern.base import files, outputs
 from digitkern.base.arrays import Floats
 from digitkern.base.errors import SettingError, UserError
-from digitkern.base.files import replacing, write_text
 from digitkern.corpus.tables import canonical, read_table, read_valid_table
+
+log = logging.getLogger(__name__)
 
 MOST_VALUES = 1 << 26  # in one matrix
 _LONGEST_KEY = 4096
-_IGNORED_FLAGS = {"b", "s", "cs", "o", "f", "ns", "ncs", "no", "nf", "np"}
+_FLAGS = {"b", "t", "f", "nf", "o", "no", "s", "ns", "cs", "ncs", "p", "np", "bg"}
 
 
-def parse_specifier(text: str) -> tuple[set[str], list[str]]:
-    """`ark,scp:a.ark,a.scp` -> ({ark, scp}, [a.ark, a.scp]). A bare path goes by its ending."""
-    if not re.match(r"[a-z,]+:", text):
-        return {"scp" if text.endswith(".scp") else "ark"}, [text]
-    head, _, rest = text.partition(":")
-    flags = set(head.split(",")) - _IGNORED_FLAGS
-    paths = rest.split(",", 1) if {"ark", "scp"} <= flags else [rest]
-    kinds = flags & {"ark", "scp"}
-    if flags - kinds - {"t"} or len(kinds) != len(paths) or not all(paths):
+class Specifier(NamedTuple):
+    ark: str | None
+    scp: str | None
+    flags: frozenset[str] = frozenset()  # only t (text) and p (permissive) matter here
+
+
+def parse_specifier(text: str) -> Specifier:
+    """Such as `ark,t,scp:a.ark,a.scp`. A bare path goes by its ending."""
+    if not (found := re.fullmatch(r"([a-z, ]+):(.*)", text, re.S)):
+        return Specifier(None, text) if text.endswith(".scp") else Specifier(text, None)
+    flags, rest = found[1].replace(",", " ").split(), found[2]
+    kinds = [flag for flag in flags if flag not in _FLAGS]
+    paths = rest.split(",", 1) if len(kinds) > 1 else [rest]
+    known = sorted(kinds) in (["ark"], ["scp"], ["ark", "scp"])
+    if not known or len(kinds) != len(paths) or not all(paths):
         raise SettingError(f"{text!r} is not ark:FILE, ark,t:FILE, scp:FILE or ark,scp:ARK,SCP")
-    if rest.strip().endswith("|") or rest.strip().startswith("|"):
+    if any(path.strip().endswith("|") or path.strip().startswith("|") for path in paths):
         raise SettingError(f"{text!r} is a command; use your shell's pipe with ark:-")
-    return flags, paths
+    named = dict(zip(kinds, paths, strict=True))
+    return Specifier(named.get("ark"), named.get("scp"), frozenset(flags))
 
 
-def files_read(specifier: str) -> list[str]:
+def files_read(specifier: str) -> list[str | None]:
     """The file that a specifier names and, if that is an scp, the files that it points into."""
-    flags, paths = parse_specifier(specifier)
-    if flags & {"ark", "scp"} == {"scp"} and Path(paths[0]).is_file():
-        paths += {re.sub(r":\d+$", "", e.value) for e in read_table(Path(paths[0]), []).values()}
-    return paths
+    ark, scp, _ = parse_specifier(specifier)
+    entries = read_table(Path(scp), []).values() if scp and Path(scp).is_file() else ()
+    return [ark, scp, *{re.sub(r":\d+$", "", entry.value) for entry in entries}]
+
+
+def files_written(specifier: str) -> list[tuple[Path, outputs.Kind]]:
+    """The ark, and then the scp if there is one."""
+    ark, scp, _ = parse_specifier(specifier)
+    if not ark or (scp and files.is_stream(Path(ark))):
+        raise SettingError(
+            f"cannot write {specifier!r}; an scp needs its own ark file: ark,scp:A.ark,A.scp"
+        )
+    return [(Path(ark), outputs.ARK), *([(Path(scp), outputs.scp_of(ark))] if scp else [])]
 
 
 def read_matrices(specifier: str) -> Iterator[tuple[str, Floats]]:
-    flags, paths = parse_specifier(specifier)
-    if len(paths) > 1:
+    """With the flag p, as in Kaldi, damage ends an ark or skips an scp's entry, with a warning."""
+    ark, scp, flags = parse_specifier(specifier)
+    if ark and scp:
         raise SettingError(f"{specifier!r} names two files; read either the ark or the scp")
-    if "scp" in flags:
-        yield from _read_scp(Path("/dev/stdin" if paths[0] == "-" else paths[0]))
-        return
-    with (
-        contextlib.nullcontext(sys.stdin.buffer)
-        if paths[0] == "-"
-        else open(paths[0], "rb") as stream
-    ):
-        yield from read_ark(stream, paths[0])
+    if scp:
+        yield from _read_scp(Path("/dev/stdin" if scp == "-" else scp), "p" in flags)
+    elif ark:
+        with (
+            contextlib.nullcontext(sys.stdin.buffer) if ark == "-" else open(ark, "rb") as stream,
+            _forgiving("p" in flags),
+        ):
+            yield from read_ark(stream, ark)
+
+
+@contextlib.contextmanager
+def _forgiving(permissive: bool) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        if not permissive:
+            raise
+        log.warning("%s", error)
 
 
 def read_ark(stream: BinaryIO, name: str) -> Iterator[tuple[str, Floats]]:
@@ -71,21 +100,25 @@ def read_ark(stream: BinaryIO, name: str) -> Iterator[tuple[str, Floats]]:
         ) from None
 
 
-def _read_scp(path: Path) -> Iterator[tuple[str, Floats]]:
+def _read_scp(path: Path, permissive: bool) -> Iterator[tuple[str, Floats]]:
     for key, (value, line) in read_valid_table(path).items():
         if value.endswith(("|", "]")):
             raise UserError(
                 f"{path}:{line}: commands and ranges are not read; use copy-feats and ark:-"
             )
-        found = re.fullmatch(r"(.*):([0-9]{1,18})", value)
-        name, offset = (found[1], int(found[2])) if found else (value, 0)
-        try:
-            with open(name, "rb") as stream:
-                stream.seek(offset)
-                matrix = read_matrix(stream)
-        except (OSError, ValueError) as error:
-            raise UserError(f"{path}:{line}: cannot read {value}: {error}") from None
-        yield key, matrix
+        with _forgiving(permissive):
+            yield key, _read_at(value, f"{path}:{line}")
+
+
+def _read_at(position: str, place: str) -> Floats:
+    found = re.fullmatch(r"(.*):([0-9]{1,18})", position)
+    name, offset = (found[1], int(found[2])) if found else (position, 0)
+    try:
+        with open(name, "rb") as stream:
+            stream.seek(offset)
+            return read_matrix(stream)
+    except (OSError, ValueError) as error:
+        raise UserError(f"{place}: cannot read {position}: {error}") from None
 
 
 def _read_token(stream: BinaryIO) -> str:
@@ -167,20 +200,12 @@ def format_matrix(matrix: Floats, text: bool) -> bytes:
 
 
 def write_matrices(specifier: str, matrices: Iterable[tuple[str, Floats]]) -> None:
-    flags, paths = parse_specifier(specifier)
-    if "ark" not in flags or (len(paths) > 1 and ("-" in paths or paths[0] == paths[1])):
-        raise SettingError(
-            f"cannot write {specifier!r}; an scp needs its own ark file: ark,scp:A.ark,A.scp"
-        )
+    (ark, _, flags), (first, *others) = parse_specifier(specifier), files_written(specifier)
     lines, position = [], 0
-    with (
-        contextlib.nullcontext(sys.stdout.buffer)
-        if paths[0] == "-"
-        else replacing(Path(paths[0])) as stream
-    ):
+    with outputs.writing(*first) as stream:
         for key, matrix in matrices:
             position += stream.write(key.encode() + b" ")
-            lines.append(f"{key} {paths[0]}:{position}\n")
+            lines.append(f"{key} {ark}:{position}\n")
             position += stream.write(format_matrix(matrix, "t" in flags))
-    if len(paths) > 1:
-        write_text(Path(paths[1]), "".join(lines))
+    for scp, kind in others:
+        outputs.write_text(scp, kind, "".join(lines))

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from digitkern.base import outputs
 from digitkern.base.errors import UserError, listing
-from digitkern.base.files import replace_folders
 from digitkern.corpus.tables import Entry, canonical, format_table, read_table
 
 TABLES = ("wav.scp", "text", "utt2spk", "spk2utt", "segments")
+DATA_DIR = outputs.FolderKind("a data directory", "wav.scp", TABLES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,22 +126,6 @@ def input_paths(folder: Path, utterances: Iterable[Utterance]) -> list[Path | st
     return [folder, *(folder / name for name in TABLES), *(u.source for u in utterances)]
 
 
-def check_replaceable(folder: Path) -> None:
-    """Fails if writing a data directory at `folder` would destroy anything but an older one."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise UserError(f"{folder} is a file; the output must be a folder")
-    if folder.samefile("."):
-        raise UserError("the output would replace the working directory; name a new folder")
-    names = {entry.name for entry in folder.iterdir()} - {".DS_Store"}
-    if others := sorted(names - set(TABLES) if "wav.scp" in names else names):
-        raise UserError(
-            f"{folder} holds files that would be lost ({', '.join(others[:5])}); "
-            "choose a new folder, or move them"
-        )
-
-
 def summary(utterances: Sequence[Utterance]) -> str:
     labels = {word for u in utterances for word in u.text.split()}
     speakers = {u.speaker for u in utterances} - {""}
@@ -155,9 +140,7 @@ def write_data_dir(folder: Path, utterances: Sequence[Utterance]) -> None:
 
 def write_data_dirs(parts: Mapping[Path, Sequence[Utterance]]) -> None:
     """Writes the tables by Kaldi's rules. No folder changes until all have been written."""
-    for folder in parts:
-        check_replaceable(folder)
-    replace_folders({folder: _tables(utterances) for folder, utterances in parts.items()})
+    outputs.write_folders({folder: _tables(part) for folder, part in parts.items()}, DATA_DIR)
 
 
 def _tables(utterances: Sequence[Utterance]) -> dict[str, str]:

@@ -77,8 +77,8 @@ def check_covers(archive: Archive, path: Path) -> None:
         archive.index.ids
     ):
         raise UserError(
-            f"the output {path} holds other utterances, which would be lost; the output goes last. "
-            "To replace it, remove it first"
+            f"the output {path} holds other utterances, which would be lost. "
+            "Was the output's name left out? Give another path, or remove the file first"
         )
 
 

@@ -11,9 +11,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from digitkern.base import outputs
 from digitkern.base.arrays import Floats
 from digitkern.base.errors import SettingError, UserError
-from digitkern.base.files import replacing
 
 FORMAT_VERSION = 1
 KINDS = {
@@ -110,11 +110,10 @@ class GrowingMatrix:
 
 @contextlib.contextmanager
 def writing(path: Path, kind: str) -> Iterator[Writer]:
-    check_replaceable(path, kind)
     # HDF5 crashes on a failed write unless it writes through Python and has no chunk cache. The
     # 1.10 format is the first whose metadata all has checksums.
     with (
-        replacing(path) as stream,
+        outputs.writing(path, output_kind(kind), seekable=True) as stream,
         h5py.File(stream, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file,
     ):
         _set_text(file, "kind", kind)
@@ -139,14 +138,8 @@ def kind_of(path: Path) -> str | None:
         return None
 
 
-def check_replaceable(path: Path, kind: str) -> None:
-    """A file of another kind at the output path is most likely a last input, not an output."""
-    found = kind_of(path)
-    if found and found != kind:
-        raise UserError(
-            f"the output {path} holds {KINDS[found]}, which would be lost; the output goes last. "
-            "To replace it with a file of another kind, remove it first"
-        )
+def output_kind(kind: str) -> outputs.Kind:
+    return outputs.Kind(KINDS[kind], lambda path: kind_of(path) == kind)
 
 
 class Reader:

@@ -1,15 +1,17 @@
 """Archives from and to Kaldi's matrices, and to LIBSVM's text."""
 
+import dataclasses
 import itertools
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from digitkern.base import files, outputs
 from digitkern.base.arrays import block_slices
 from digitkern.base.errors import UserError, listing
-from digitkern.base.files import replacing, write_text
 from digitkern.base.settings import SvmSettings
 from digitkern.corpus import ark
 from digitkern.corpus.tables import read_transcripts
@@ -19,6 +21,8 @@ from digitkern.data.chain import Chain
 from digitkern.numerics.kernels import Kernel, ScaledRows, fit_scaling
 from digitkern.training.featurize import digest_of
 from digitkern.training.labels import check_single_words
+
+log = logging.getLogger(__name__)
 
 MOST_KERNEL_COLUMNS = 20_000
 _NO_BACKGROUND = 1e9  # the contrast of a word whose audio is not at hand
@@ -55,7 +59,11 @@ def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archiv
 
     archive = gather(Chain(None, max(1, width)), batches(), open_sink)
     if absent := sorted({key for table in tables.values() for key in table} - seen):
-        raise UserError(f"{specifier} has no features for some of {folder}:{listing(absent, 10)}")
+        lack = f"{specifier} has no features for some of {folder}:{listing(absent, 10)}"
+        if "p" not in ark.parse_specifier(specifier).flags:
+            raise UserError(lack)
+        log.warning("%s", lack)
+        return dataclasses.replace(archive, skipped=tuple(absent))
     return archive
 
 
@@ -84,7 +92,7 @@ def export_libsvm(
     rows, columns = ScaledRows(vectors.rows, scaling), ScaledRows(training.rows, scaling)
     kernel = Kernel(settings.kernel, settings.degree, settings.gamma)
 
-    with replacing(path) as stream:
+    with outputs.writing(path, outputs.LIBSVM) as stream:
         for block in block_slices(rows, most=256):
             values = rows[block]
             if precomputed:
@@ -97,10 +105,13 @@ def export_libsvm(
             for place, row in enumerate(values.tolist(), block.start):
                 serial = f"0:{place + 1} " if precomputed else ""
                 stream.write(f"{numbers[labels[place]]} {serial}{template % tuple(row)}\n".encode())
-    ids, names_file = side_files(path)
-    write_text(ids, "".join(f"{key}\n" for key in vectors.index.ids))
-    write_text(names_file, "".join(f"{number} {name}\n" for name, number in numbers.items()))
+        ids = "".join(f"{key}\n" for key in vectors.index.ids)
+        legend = "".join(f"{number} {name}\n" for name, number in numbers.items())
+        for (side, kind), text in zip(libsvm_files(path)[1:], (ids, legend), strict=False):
+            outputs.write_text(side, kind, text)
 
 
-def side_files(path: Path) -> tuple[Path, Path]:
-    return path.with_name(path.name + ".ids"), path.with_name(path.name + ".labels")
+def libsvm_files(path: Path) -> list[tuple[Path, outputs.Kind]]:
+    """The text, and then its side files, which a stream does not have."""
+    endings = () if files.is_stream(path) else (".ids", ".labels")
+    return [(path, outputs.LIBSVM), *((Path(f"{path}{e}"), outputs.LIBSVM_SIDE) for e in endings)]

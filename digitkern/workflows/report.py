@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from digitkern.base import outputs
 from digitkern.base.errors import BadRecording
-from digitkern.base.files import replacing, write_text
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance
 from digitkern.frontend.features import FrontEnd
@@ -46,11 +46,16 @@ def write_report(
         soundfile.write(wav, 0.9 * samples / max(np.abs(samples).max(), 1e-6), rate, format="WAV")
         return report.Clip(figures.render(figure, "png"), wav.getvalue())
 
-    write_text(path, report.as_html(evaluation, title, clip_of))
+    outputs.write_text(path, outputs.REPORT, report.as_html(evaluation, title, clip_of))
 
 
 def write_figures(folder: Path, evaluation: Evaluation) -> None:
-    for name, figure in figures.for_papers(evaluation).items():
+    """Also removes an earlier run's figures for which this evaluation has none."""
+    drawn = figures.for_papers(evaluation)
+    for name, figure in drawn.items():
         for form in ("pdf", "png"):
-            with replacing(folder / f"{name}.{form}") as stream:
+            with outputs.writing(folder / f"{name}.{form}", outputs.FIGURE) as stream:
                 stream.write(figures.render(figure, form))
+    for path, kind in outputs.figure_files(folder):
+        if path.stem not in drawn and outputs.is_earlier(path, kind):
+            path.unlink()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from digitkern.base import outputs
 from digitkern.base.errors import UserError
 from digitkern.base.files import read_text
 from digitkern.corpus.audio import by_recording
@@ -29,8 +30,8 @@ def header(shard: shards.Shard) -> str:
     return f"# digitkern shard {shard} of {shard.corpus}\n"
 
 
-def merge_answers(paths: Sequence[Path]) -> str:
-    """One whole set of the files of `recognize --shard --output`, without their headers."""
+def merge_answers(paths: Sequence[Path], whole: Path) -> None:
+    """Joins one whole set of the files of `recognize --shard --output`, without their headers."""
     tags, bodies = [], []
     for path in paths:
         text = read_text(path)
@@ -40,4 +41,7 @@ def merge_answers(paths: Sequence[Path]) -> str:
             )
         tags.append(shards.Shard(int(found[1]), int(found[2]), found[3]))
         bodies.append(text[found.end() :])
-    return "".join(bodies[place] for place in shards.in_order(tags, [str(path) for path in paths]))
+    text = "".join(bodies[place] for place in shards.in_order(tags, [str(path) for path in paths]))
+    kind = outputs.answers_to(lambda: dict.fromkeys(outputs.plain_answers(text), ""))
+    outputs.check([(whole, kind)], paths)
+    outputs.write_text(whole, kind, text)

@@ -63,7 +63,7 @@ def main(
 
     check_noise(noise_dir, recipe.copies)
     utterances = read_data_dir(data_dir)
-    outputs.check(input_paths(data_dir, utterances))
+    outputs.check(input_paths(data_dir, utterances), {u.id: u.text for u in utterances})
     features = training_features(utterances, str(data_dir), recipe, reading, noise_dir, run)
     result = cross_validate(features, recipe, folds, decoding, run)
     answers = sorted((answer for fold in result.folds for answer in fold), key=lambda a: a.id)

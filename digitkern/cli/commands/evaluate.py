@@ -53,11 +53,14 @@ def main(
     if decoding.sequence and not is_folder:
         raise click.UsageError("--sequence needs audio: give a data directory.")
     utterances = read_data_dir(test[0]) if is_folder else []
-    outputs.check([model_file, *test, *input_paths(test[0], utterances)])
+    inputs = [model_file, *test, *input_paths(test[0], utterances)]
     if is_folder:
+        outputs.check(inputs, {u.id: u.text for u in utterances})
         evaluation = evaluate.on_audio(model, utterances, str(test[0]), reading, decoding, run)
     else:
-        evaluation = evaluate.on_archive(model, read_archives(test), decoding, run)
+        archive = read_archives(test)
+        outputs.check(inputs, {item.id: item.label for item in archive.index.items()})
+        evaluation = evaluate.on_archive(model, archive, decoding, run)
     title = f"{model_file.name} on {test[0].resolve().name}"
     present(evaluation, title, utterances, model.chain.frontend, reading, outputs)
     return int(any(answer.problem for answer in evaluation.answers))

@@ -17,9 +17,9 @@ def main(archive: Path, wspecifier: str) -> None:
     Example:
       digitkern export-feats train.feats.h5 ark,scp:feats.ark,feats.scp
     """
-    from digitkern.corpus.ark import parse_specifier
+    from digitkern.corpus.ark import files_written
     from digitkern.store.archives import read_archive
     from digitkern.workflows.exchange import export_features
 
-    check_outputs(map(Path, parse_specifier(wspecifier)[1]), [archive])
+    check_outputs(files_written(wspecifier), [archive])
     export_features(read_archive(archive), wspecifier)

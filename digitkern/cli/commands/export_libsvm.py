@@ -36,11 +36,11 @@ def main(
       digitkern export-libsvm --train train.emb.h5 test.emb.h5 test.txt
     """
     from digitkern.store.archives import read_archives
-    from digitkern.workflows.exchange import export_libsvm, side_files
+    from digitkern.workflows.exchange import export_libsvm, libsvm_files
 
     if settings.kernel != "linear" and not precomputed:
         raise click.UsageError("--kernel applies only with --precomputed.")
-    check_outputs([text, *side_files(text)], [emb, train])
+    check_outputs(libsvm_files(text), [emb, train])
     vectors, training = (read_archives([path], "embeddings") for path in (emb, train or emb))
     export_libsvm(vectors, training, settings, precomputed, text)
     log.info("wrote %s: %d lines", text, len(vectors))

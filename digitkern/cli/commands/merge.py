@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from digitkern.cli.base import command
-from digitkern.cli.options import PATH, check_outputs, log
+from digitkern.cli.options import PATH, check_output, log
 
 
 @command("merge")
@@ -17,16 +17,15 @@ def main(parts: tuple[Path, ...], whole: Path) -> None:
     Example:
       digitkern merge feats.*.h5 train.feats.h5
     """
-    from digitkern.base.files import write_text
     from digitkern.store import archives, hdf
     from digitkern.training.embed import copy
     from digitkern.workflows.sharding import merge_answers
 
-    check_outputs([whole], parts)
     if hdf.is_hdf5(parts[0]):
         archive = archives.read_archives(parts)
+        check_output(whole, archive.kind, parts)
         archives.check_covers(archive, whole)
         archives.write_archive(whole, archive.kind, lambda sink: copy(archive, sink))
     else:
-        write_text(whole, merge_answers(parts))
+        merge_answers(parts, whole)
     log.info("wrote %s from %d parts", whole, len(parts))

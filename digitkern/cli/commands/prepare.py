@@ -22,10 +22,10 @@ def main(source: Path, data_dir: Path, pattern: str | None) -> None:
       digitkern prepare recordings data/all --pattern '{label}_{speaker}_{take}.wav'
       digitkern prepare manifest.csv data/all
     """
-    from digitkern.corpus.datadir import summary, write_data_dir
+    from digitkern.corpus.datadir import DATA_DIR, summary, write_data_dir
     from digitkern.corpus.importing import import_corpus
 
-    check_outputs([data_dir], [source])
+    check_outputs([(data_dir, DATA_DIR)], [source])
     utterances = import_corpus(source, pattern)
     write_data_dir(data_dir, utterances)
     log.info("wrote %s: %s", data_dir, summary(utterances))

@@ -70,5 +70,5 @@ def main(
     if stream:
         return answering.serve(sys.stdin)
     source = Source.of(inputs)
-    check_outputs([output], [model_file, *source.paths])
+    check_outputs([(output, source.output_kind)], [model_file, *source.paths])
     return answering.batch(source, shard, output)

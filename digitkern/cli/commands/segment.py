@@ -37,8 +37,7 @@ def main(data_dir: Path, words_dir: Path, reading: "Reading", run: Run) -> None:
     from digitkern.frontend.features import FrontEnd
     from digitkern.recognition.sequence import segment
 
-    check_outputs([words_dir], [data_dir])
-    datadir.check_replaceable(words_dir)
+    check_outputs([(words_dir, datadir.DATA_DIR)], [data_dir])
     utterances, frontend = datadir.read_data_dir(data_dir), FrontEnd.build(FeatureSettings())
     words = segment(utterances, frontend, reading, run)
     datadir.write_data_dir(words_dir, words)

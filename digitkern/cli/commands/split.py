@@ -86,12 +86,7 @@ def main(
     from digitkern.corpus import datadir
     from digitkern.workflows.split import split
 
-    first, second = train_dir.resolve(), test_dir.resolve()
-    if first.is_relative_to(second) or second.is_relative_to(first):
-        raise click.UsageError("TRAIN_DIR and TEST_DIR must be separate folders.")
-    check_outputs([train_dir, test_dir], [data_dir])
-    for folder in (train_dir, test_dir):
-        datadir.check_replaceable(folder)
+    check_outputs([(train_dir, datadir.DATA_DIR), (test_dir, datadir.DATA_DIR)], [data_dir])
     parts = split(datadir.read_data_dir(data_dir), choice, reading, run)
     datadir.write_data_dirs(dict(zip((train_dir, test_dir), parts, strict=True)))
     for folder, part in zip((train_dir, test_dir), parts, strict=True):
