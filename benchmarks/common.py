@@ -2,9 +2,11 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,8 @@ from digitkern.corpus.datadir import Utterance, read_data_dir, write_data_dir
 
 RATE = 8000
 DIGITKERN = str(Path(sys.executable).with_name("digitkern"))
+
+Work = Callable[[], object]
 
 
 def corpora() -> Path:
@@ -69,6 +73,17 @@ def made_up(folder: Path, recordings: Iterable[tuple[str, str, str, np.ndarray]]
         soundfile.write(sounds / f"{key}.wav", 0.7 * samples / np.abs(samples).max(), RATE)
         utterances.append(Utterance(key, str(sounds / f"{key}.wav"), text, speaker))
     return subset(folder, utterances)
+
+
+def medians(works: list[Work], rounds: int) -> list[float]:
+    """After one round to warm the caches."""
+    times: list[list[float]] = [[] for _ in works]
+    for _ in range(rounds + 1):
+        for work, taken in zip(works, times, strict=True):
+            start = time.perf_counter()
+            work()
+            taken.append(time.perf_counter() - start)
+    return [statistics.median(taken[1:]) for taken in times]
 
 
 def row(*cells: object) -> None:

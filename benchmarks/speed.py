@@ -7,12 +7,9 @@ KALDI_RECIPE takes TRAIN_DIR TEST_DIR WORK_DIR and prints "utterance word" lines
   tools/install.sh test    # scikit-learn
 """
 
-import statistics
 import subprocess
 import sys
-import time
 import warnings
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +17,7 @@ import common
 import numpy as np
 import python_speech_features
 import threadpoolctl
-from common import DIGITKERN, RATE, digitkern, row
+from common import DIGITKERN, RATE, Work, digitkern, medians, row
 from sklearn.mixture import GaussianMixture
 
 from digitkern.base.parallel import in_threads, reuse_freed_memory
@@ -28,19 +25,6 @@ from digitkern.base.settings import FeatureSettings
 from digitkern.cli.options import usable_cores
 from digitkern.frontend.features import FrontEnd
 from digitkern.numerics import gmm
-
-Work = Callable[[], object]
-
-
-def medians(works: list[Work], rounds: int) -> list[float]:
-    """After one round to warm the caches."""
-    times: list[list[float]] = [[] for _ in works]
-    for _ in range(rounds + 1):
-        for work, taken in zip(works, times, strict=True):
-            start = time.perf_counter()
-            work()
-            taken.append(time.perf_counter() - start)
-    return [statistics.median(taken[1:]) for taken in times]
 
 
 def show(name: str, ours: float, peer_name: str, peer: float) -> None:
