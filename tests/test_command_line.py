@@ -48,6 +48,7 @@ def test_commands_import_only_what_they_need(demo, line, absent):
         ("featurize d f.h5 --shard 0/2", "J/N"),
         ("train-svm e.h5 m.h5 --cost nan", "--cost"),
         ("train d", "MODEL"),
+        ("train d m.h5 --dither 1", "give --dither=0"),
         ("train d m.h5 --augment 0 --noise-dir n", "--augment"),
         ("crossval d --augment 0 --noise-dir n", "--augment"),
     ],
@@ -58,12 +59,15 @@ def test_a_wrong_call_exits_2(line, message):
 
 def test_a_kaldi_config_works_and_the_command_line_wins(small, tmp_path):
     config = "\ufeff# hires\r\n--use-energy=true  # c0\r\n  --num_ceps=20\r\n"
+    config += "--dither=0\r\n--allow-upsample\r\n--raw-energy=false\r\n--htk-compat=true\r\n"
     config += "--sample-frequency=16000.0\r\n--high-freq=-400"
     (tmp_path / "mfcc.conf").write_text(config, "utf-8")
     run(
         "featurize",
         "--num_ceps=12",
         "--endpoint=false",
+        "--htk-compat=false",
+        "--allow_downsample=true",
         "--config=mfcc.conf",
         small,
         "f.h5",
@@ -81,7 +85,17 @@ def test_a_kaldi_config_works_and_the_command_line_wins(small, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["--dither=0", "--num-ceps=many", "--num-ceps", "--low-freq=1,5", "--allow-pipes"]
+    "line",
+    [
+        "--dither=1",
+        "--snip-edges=false",
+        "--allow-upsample=false",
+        "--frame-rate=1",
+        "--num-ceps=many",
+        "--num-ceps",
+        "--low-freq=1,5",
+        "--allow-pipes",
+    ],
 )
 def test_a_bad_config_line_is_refused_by_name(line, small, tmp_path):
     (tmp_path / "c").write_text(f"--frame-shift=10\n{line}\n")

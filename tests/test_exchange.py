@@ -5,7 +5,10 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from helpers import DEMO, fails, out, program, result, run, table
+from helpers import DEMO, data_dir, fails, out, program, result, run, table
+
+from digitkern.base.errors import UserError
+from digitkern.corpus import npy
 
 
 def call(name, *arguments, cwd):
@@ -31,6 +34,8 @@ def numbers(text_archive):
         ("ark,t:a", "ark:a"),
         ("ark,scp:a,s", "scp:s"),
         ("ark,t,scp:a,s", "scp:s"),
+        ("scp,ark:s,a", "scp,p:s"),
+        ("scp,ark:s,a", "ark,bg,p:a"),
     ],
 )
 def test_we_and_kaldi_read_what_we_write(demo, tmp_path, written, read):
@@ -69,6 +74,53 @@ def test_imported_features_train_a_model_that_refuses_audio(demo, tmp_path):
     assert b"is missing from" in fails(
         "import-feats", "ark:-", demo / "train", "f.h5", input=matrices, cwd=tmp_path
     )
+
+
+@pytest.mark.parametrize(("strict", "permissive"), [("ark:a", "ark,p:a"), ("scp:s", "p,scp:s")])
+def test_only_the_flag_p_passes_over_damage(demo, tmp_path, strict, permissive):
+    run("export-feats", demo / "test.feats.h5", "scp,ark:s,a", cwd=tmp_path)
+    (tmp_path / "a").write_bytes((tmp_path / "a").read_bytes()[:-9])
+    assert "truncated" in fails("import-feats", strict, demo / "test", "f.h5", cwd=tmp_path)
+    done = run("import-feats", permissive, demo / "test", "f.h5", cwd=tmp_path)
+    assert "truncated" in done.stderr and "89 utterances" in done.stderr
+
+
+@pytest.mark.parametrize("source", ["f.npz", "npy"])
+def test_numpy_matrices_are_found_by_id_or_by_the_recordings_name(tmp_path, source):
+    folder = data_dir(tmp_path / "d", [("a", "x.wav", 1, "s"), ("b", "wav/y.wav", 2, "s")])
+    a, b = np.arange(6.0).reshape(2, 3), np.arange(12, dtype=">i2").reshape(3, 4).T
+    np.savez_compressed(tmp_path / "f.npz", a=a[None], y=b)
+    (tmp_path / "npy").mkdir()
+    np.save(tmp_path / "npy/a.npy", a)
+    np.save(tmp_path / "npy/y.npy", b)
+    run("import-feats", source, folder, "f.h5", cwd=tmp_path)
+    np.testing.assert_array_equal(frames(tmp_path / "f.h5"), np.vstack([a, b]))
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [
+        (np.array([[{}]]), "holds object values"),
+        (np.ones(5), "has the shape"),
+        (np.ones((2, 3, 4)), "has the shape"),
+        (np.full((2, 2), 1e300), "NaN or infinity"),
+    ],
+)
+def test_what_is_no_matrix_of_numbers_is_refused(tmp_path, array, message):
+    np.savez(tmp_path / "f.npz", a=array)
+    with pytest.raises(UserError, match=f"f.npz: a .*{message}"):
+        list(npy.read_matrices(tmp_path / "f.npz"))
+
+
+def test_a_cut_numpy_file_is_refused(tmp_path):
+    np.savez(tmp_path / "f.npz", a=np.ones((3, 3)))
+    np.save(tmp_path / "f.npy", np.ones((3, 3)))
+    for path in tmp_path.iterdir():
+        whole = path.read_bytes()
+        for size in range(len(whole)):
+            path.write_bytes(whole[:size])
+            with pytest.raises(UserError, match="damaged"):
+                list(npy.read_matrices(path))
 
 
 def test_a_command_in_an_scp_is_never_run(demo, tmp_path):

@@ -64,6 +64,9 @@ RESULTS_CSV = Kind(
     "a table from --csv",
     headed("id", "speaker", "reference", "hypothesis", "correct", "confidence"),
 )
+GRID_CSV = Kind(
+    "a table from tabulate", starts(rb".*seeds,total,accuracy,accuracy_sd,wer,wer_sd\r?\n")
+)
 REPORT = Kind("a report", starts(rb"<!doctype html>\n.*\n.*'none'; img-src data:; media-src data:"))
 FIGURE = Kind("a figure from digitkern", _is_figure)
 ARK = Kind("an ark from export-feats", starts(rb"\S+ (\0BFM | \[\n  \S)"))

@@ -152,6 +152,7 @@ def _load_configs(ctx: click.Context, parameter: click.Parameter, paths: tuple[P
             except click.BadParameter as error:
                 raise SettingError(f"{path}:{line}: {name}: {error.message}") from None
             values[known.name] = not value if name in known.secondary_opts else value
+            ctx.meta.setdefault("places", {})[known.name] = f"{path}:{line}"
     ctx.default_map = values
     ctx.meta["configs"] = paths
 

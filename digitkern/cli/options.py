@@ -17,11 +17,13 @@ from digitkern.base.parallel import reuse_freed_memory
 from digitkern.base.run import Run
 from digitkern.base.settings import (
     AugmentSettings,
+    FeatureSettings,
     Recipe,
     Settings,
     option_name,
 )
 from digitkern.cli.base import Parameter, gather, option
+from digitkern.cli.kaldi import fixed_front_end_options
 from digitkern.data.shards import Shard
 
 if TYPE_CHECKING:
@@ -79,7 +81,10 @@ def settings_options(
         members.append(
             option(name, default=default, help=field.metadata["help"], section=section, **extra)
         )
-    return gather(parameter, functools.partial(group, **defaults), *members)
+    gathered = gather(parameter, functools.partial(group, **defaults), *members)
+    if group is FeatureSettings:
+        return Parameter(parameter, lambda function: gathered(fixed_front_end_options(function)))
+    return gathered
 
 
 def usable_cores() -> int:

@@ -19,10 +19,10 @@ class Entry(NamedTuple):
         return " ".join(canonical(self.value).split())
 
 
-def read_table(path: Path, problems: list[str]) -> dict[str, Entry]:
-    """The entries by key. A repeated key is added to `problems`."""
+def read_table(path: Path, problems: list[str], text: str | None = None) -> dict[str, Entry]:
+    """The entries by key, from `text` if it has been read. A repeated key goes to `problems`."""
     table: dict[str, Entry] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate((read_text(path) if text is None else text).split("\n"), 1):
         # Files joined with cat carry their byte order marks into the middle.
         if not (fields := line.lstrip("\ufeff").split(None, 1)):
             continue
@@ -36,17 +36,17 @@ def read_table(path: Path, problems: list[str]) -> dict[str, Entry]:
     return table
 
 
-def read_valid_table(path: Path) -> dict[str, Entry]:
+def read_valid_table(path: Path, text: str | None = None) -> dict[str, Entry]:
     problems: list[str] = []
-    table = read_table(path, problems)
+    table = read_table(path, problems, text)
     if problems:
         raise UserError(f"{path} is not valid:{listing(problems)}")
     return table
 
 
-def read_transcripts(path: Path) -> dict[str, str]:
+def read_transcripts(path: Path, text: str | None = None) -> dict[str, str]:
     """A table of words by key, such as `text`."""
-    return {key: entry.words for key, entry in read_valid_table(path).items()}
+    return {key: entry.words for key, entry in read_valid_table(path, text).items()}
 
 
 def format_table(table: Mapping[str, str]) -> str:

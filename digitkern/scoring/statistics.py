@@ -1,5 +1,7 @@
 """Intervals, tests of significance, and measures of confidences."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from digitkern.base.arrays import Bools, Floats, Ints
@@ -33,14 +35,34 @@ def mcnemar(only_first: int, only_second: int) -> float:
 
 
 def sign_flip_test(differences: Ints) -> float:
-    """The two-sided p-value of a sum of speakers' differences, were each sign a coin's toss."""
-    count = len(differences)
-    if 2**count <= _DRAWS:
-        flips = np.arange(2**count)[:, None] >> np.arange(count) & 1
-    else:
-        flips = np.random.default_rng(0).integers(2, size=(_DRAWS, count), dtype=np.int8)
-        flips[0] = 0
-    return float((np.abs((1 - 2 * flips) @ differences) >= abs(differences.sum())).mean())
+    """The two-sided p-value of a sum of paired differences, were each sign a coin's toss."""
+    sizes = np.abs(differences[differences != 0])
+    if 2 ** len(sizes) <= _DRAWS:
+        sums = (1 - 2 * (np.arange(2 ** len(sizes))[:, None] >> np.arange(len(sizes)) & 1)) @ sizes
+    else:  # differences of one size are tossed together, so their number costs nothing
+        rng, sums = np.random.default_rng(0), np.zeros(_DRAWS, int)
+        for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
+            sums += size * (2 * rng.binomial(count, 0.5, _DRAWS) - count)
+        sums[0] = differences.sum()
+    return float((np.abs(sums) >= abs(differences.sum())).mean())
+
+
+def welch_test(first: Ints, second: Ints) -> float | None:
+    """The two-sided p-value for equal means; None without two values a side and some spread."""
+    import scipy.special
+
+    sizes = np.array([len(first), len(second)])
+    if sizes.min() < 2 or not (np.ptp(first) or np.ptp(second)):
+        return None
+    variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / sizes
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    t = abs(first.mean() - second.mean()) / variances.sum() ** 0.5
+    return 2 * float(scipy.special.stdtr(freedom, -t))
+
+
+def mean_and_spread(values: Sequence[float]) -> tuple[float, float | None]:
+    """The spread is the sample standard deviation, which one value does not have."""
+    return float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None
 
 
 def calibration_error(confidences: Floats, correct: Bools, bins: int = 10) -> float:

@@ -76,11 +76,11 @@ def as_csv(evaluation: Evaluation) -> str:
     writer = csv.writer(buffer)
     writer.writerow(["id", "speaker", "reference", "hypothesis", "correct", "confidence"])
     for a in evaluation.answers:
-        texts = map(_inert, (a.id, a.speaker, a.reference, a.hypothesis))
+        texts = map(inert, (a.id, a.speaker, a.reference, a.hypothesis))
         writer.writerow([*texts, int(a.correct), f"{a.confidence:.4f}"])
     return buffer.getvalue()
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
     return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

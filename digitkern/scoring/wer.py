@@ -1,7 +1,15 @@
 """Word error rates, counted and printed as Kaldi's compute-wer does."""
 
-from collections.abc import Iterable, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
+
+from digitkern.base.errors import UserError
+
+MOST_WORDS = 50_000  # in one utterance; an alignment takes two bits for each pair of words
+
+Pair = tuple[str | None, str | None]
 
 
 class Errors(NamedTuple):
@@ -21,35 +29,73 @@ class Errors(NamedTuple):
         return self.total / max(1, self.words)
 
     def lines(self, absent: int = 0) -> list[str]:
-        wrong = self.wrong_sentences
+        wrong, partial = self.wrong_sentences, " [PARTIAL]" if absent else ""
         return [
-            f"%WER {100 * self.rate:.2f} [ {self.total} / {self.words}, {self.insertions} ins, "
-            f"{self.deletions} del, {self.substitutions} sub ]",
-            f"%SER {100 * wrong / max(1, self.sentences):.2f} [ {wrong} / {self.sentences} ]",
+            f"%WER {_percent(self.total, self.words)} [ {self.total} / {self.words}, "
+            f"{self.insertions} ins, {self.deletions} del, {self.substitutions} sub ]{partial}",
+            f"%SER {_percent(wrong, self.sentences)} [ {wrong} / {self.sentences} ]",
             f"Scored {self.sentences} sentences, {absent} not present in hyp.",
         ]
 
 
-def edit_counts(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int, int]:
-    """The insertions, deletions and substitutions of a shortest edit.
+def _percent(count: int, total: int) -> str:
+    """Through single precision, so that a last digit of 5 is rounded as Kaldi rounds it."""
+    return f"{array('f', [100 * count / max(1, total)])[0]:.2f}"
+
+
+def _distances(reference: Sequence[str], hypothesis: Sequence[str]) -> Callable[[int, int], int]:
+    """The edit distance of the first i reference words from the first j hypothesis words.
+
+    By Myers's bit-parallel method: for each j, two integers have a bit for each i at which the
+    distance rises, or falls.
+    """
+    places = defaultdict[str, int](int)
+    for place, word in enumerate(reference):
+        places[word] |= 1 << place
+    ones = (1 << len(reference)) - 1
+    columns = [(ones, 0)]
+    for word in hypothesis:
+        (rises, falls), same = columns[-1], places[word]
+        free = (((same & rises) + rises) ^ rises) | same | falls  # no dearer than the diagonal
+        grown, shrunk = (falls | ~(free | rises)) << 1 | 1, (rises & free) << 1
+        columns.append(((shrunk | ~(free | grown)) & ones, grown & free & ones))
+
+    def distance(i: int, j: int) -> int:
+        (rises, falls), first = columns[j], (1 << i) - 1
+        return j + (rises & first).bit_count() - (falls & first).bit_count()
+
+    return distance
+
+
+def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
+    """The (said, heard) words of a shortest edit, with None for a word inserted or deleted.
 
     Among equally short ones an insertion is preferred, then a deletion, which gives Kaldi's counts.
     """
+    i, j = len(reference), len(hypothesis)
+    if max(i, j) > MOST_WORDS:
+        raise UserError(f"an utterance has {max(i, j)} words; the limit is {MOST_WORDS}; divide it")
+    distance = _distances(reference, hypothesis)
+    pairs: list[Pair] = []
+    left = distance(i, j)
+    while i or j:
+        if j and distance(i, j - 1) < left:
+            pairs.append((None, hypothesis[j := j - 1]))
+        elif i and distance(i - 1, j) < left:
+            pairs.append((reference[i := i - 1], None))
+        else:
+            pairs.append((reference[i := i - 1], hypothesis[j := j - 1]))
+        left -= pairs[-1][0] != pairs[-1][1]
+    return pairs[::-1]
+
+
+def edit_counts(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int, int]:
+    """The insertions, deletions and substitutions of `align`."""
     if reference == hypothesis:
         return 0, 0, 0
-    row = [(at, 0, at) for at in range(len(reference) + 1)]  # (edits, insertions, deletions)
-    for heard in hypothesis:
-        above, row = row, [(row[0][0] + 1, row[0][1] + 1, 0)]
-        for at, said in enumerate(reference):
-            up, left, diagonal = above[at + 1], row[at], above[at]
-            replaced = diagonal[0] + (said != heard)
-            if replaced <= min(up[0], left[0]):
-                row.append((replaced, diagonal[1], diagonal[2]))
-            elif left[0] < up[0]:
-                row.append((left[0] + 1, left[1], left[2] + 1))
-            else:
-                row.append((up[0] + 1, up[1] + 1, up[2]))
-    edits, insertions, deletions = row[-1]
+    pairs = align(reference, hypothesis)
+    insertions, deletions = len(pairs) - len(reference), len(pairs) - len(hypothesis)
+    edits = sum(said != heard for said, heard in pairs)
     return insertions, deletions, edits - insertions - deletions
 
 

@@ -1,4 +1,4 @@
-"""Archives from and to Kaldi's matrices, and to LIBSVM's text."""
+"""Archives from numpy's matrices, from and to Kaldi's, and to LIBSVM's text."""
 
 import dataclasses
 import itertools
@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from digitkern.base import files, outputs
-from digitkern.base.arrays import block_slices
+from digitkern.base.arrays import Floats, block_slices
 from digitkern.base.errors import UserError, listing
 from digitkern.base.settings import SvmSettings
-from digitkern.corpus import ark
-from digitkern.corpus.tables import read_transcripts
+from digitkern.corpus import ark, npy
+from digitkern.corpus.tables import canonical, read_table, read_transcripts
 from digitkern.corpus.transcripts import read_speakers
 from digitkern.data.archive import Archive, Batch, Item, OpenSink, gather
 from digitkern.data.chain import Chain
@@ -28,14 +28,28 @@ MOST_KERNEL_COLUMNS = 20_000
 _NO_BACKGROUND = 1e9  # the contrast of a word whose audio is not at hand
 
 
+def _read_matrices(specifier: str, folder: Path) -> Iterator[tuple[str, Floats]]:
+    """numpy's may also be named after the recordings' files, where each is one utterance."""
+    if not npy.is_numpy(Path(specifier)):
+        return ark.read_matrices(specifier)
+    whole = (folder / "wav.scp").exists() and not (folder / "segments").exists()
+    sources = read_table(folder / "wav.scp", []) if whole else {}
+    ids = {canonical(Path(entry.value).stem): key for key, entry in sources.items()}
+    ids = ids if len(ids) == len(sources) else {}
+    return (
+        (name if name in sources else ids.get(name, name), matrix)
+        for name, matrix in npy.read_matrices(Path(specifier))
+    )
+
+
 def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archive:
-    """Kaldi's matrices, with labels and speakers from the folder's `text` and `utt2spk`."""
+    """The matrices, with labels and speakers from the folder's `text` and `utt2spk`."""
     paths = folder / "text", folder / "utt2spk"
     tables = {path: read_transcripts(path) for path in paths if path.exists()}
     if not tables:
         raise UserError(f"{folder} has neither text nor utt2spk")
     texts, speakers = tables.get(paths[0], {}), read_speakers(folder)
-    matrices = ark.read_matrices(specifier)
+    matrices = _read_matrices(specifier, folder)
     if not (first := next(matrices, None)):
         raise UserError(f"{specifier} holds no matrices")
     width, seen = first[1].shape[1], set()
@@ -44,7 +58,8 @@ def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archiv
         for key, frames in itertools.chain([first], matrices):
             if not frames.size or frames.shape[1] != width:
                 raise UserError(
-                    f"{specifier}: {key} is {frames.shape}; expected rows of {width} values"
+                    f"{specifier}: {key} is {frames.shape}; expected {width} values for each "
+                    f"frame, as in {first[0]}; if frames are columns, transpose the matrices"
                 )
             if key in seen:
                 raise UserError(f"{specifier}: duplicate key {key}")

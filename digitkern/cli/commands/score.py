@@ -16,10 +16,11 @@ from digitkern.cli.options import json_option
     default="all",
     help="An utterance that HYP lacks counts as deleted, is left out, or is an error.",
 )
+@option("--text", is_flag=True, hidden=True, expose_value=False)  # compute-wer ignores it too
 @json_option
 def main(ref: str, hyp: str, mode: str, as_json: bool) -> None:
-    """REF and HYP have `id word ...` lines; REF may be a data directory, and - is standard input.
-    The counts are those of Kaldi's compute-wer.
+    """REF and HYP have `id word ...` lines, or are sclite's trn or HTK's MLF. REF may be a data
+    directory, and - is standard input. The counts are those of Kaldi's compute-wer.
 
     \b
     Example:
