@@ -2,8 +2,8 @@
 
 import contextlib
 import io
+import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -12,15 +12,14 @@ import numpy as np
 import soxr
 
 from digitkern.base.arrays import Floats
-from digitkern.base.errors import BadRecording, UserError
+from digitkern.base.errors import BadRecording, SettingError, UserError
+from digitkern.corpus import pcm
 from digitkern.corpus.datadir import Utterance, is_pipe
-from digitkern.corpus.decoders import Blocks, Decoded, decode
+from digitkern.corpus.decoded import Blocks, Decoded
+from digitkern.corpus.decoders import decode
 
 LONGEST_WORD = 120  # seconds, of a recording or segment that is taken whole
 LONGEST_RECORDING = 12 * 3600  # seconds, of one that is cut into words or segments
-RATES = (2000, 768_000)
-MOST_CHANNELS = 64
-MOST_PIPED_BYTES = 1 << 32
 _OVERSHOOT = 0.5  # seconds by which a segment may pass the recording's end, as in Kaldi
 
 # Sources that no table can hold, as tables are text.
@@ -37,6 +36,23 @@ class Reading:
 
     allow_pipes: bool = False
     channel: int | None = None  # from 0; None mixes them
+    raw_rate: int | None = None  # of audio that has no header; None refuses such audio
+    raw_encoding: str = "s16le"
+    raw_channels: int = 1
+
+    def __post_init__(self) -> None:
+        if self.raw_encoding not in pcm.ENCODINGS:
+            raise SettingError(
+                f"--raw-encoding is {self.raw_encoding!r}; choose from {', '.join(pcm.ENCODINGS)}"
+            )
+        if self.channel is not None and self.channel < 0:
+            raise SettingError(f"--channel is {self.channel}, but channels are counted from 0")
+
+    @property
+    def raw(self) -> pcm.Layout | None:
+        if self.raw_rate is None:
+            return None
+        return pcm.Layout(self.raw_encoding, self.raw_rate, self.raw_channels)
 
     def check(self, utterances: Sequence[Utterance]) -> None:
         """Refuses piped entries that are not allowed, before any work starts."""
@@ -54,20 +70,28 @@ def open_audio(
 ) -> Iterator[Decoded]:
     """A recording within the limits, whose blocks are checked as they are read."""
     with _open_bytes(source, reading) as stream:
-        audio = decode(stream)
-        if not RATES[0] <= audio.rate <= RATES[1]:
-            raise BadRecording(
-                f"the rate is {audio.rate} Hz; the limits are {RATES[0]} to {RATES[1]}"
-            )
-        if not 0 < audio.channels <= MOST_CHANNELS:
-            raise BadRecording(f"{audio.channels} channels; the limit is {MOST_CHANNELS}")
-        if reading.channel is not None and reading.channel >= audio.channels:
-            raise BadRecording(
-                f"--channel is {reading.channel}, but the channels are 0 to {audio.channels - 1}"
-            )
-        _check_length(audio.seconds, longest)
-        with contextlib.closing(_checked_blocks(audio, longest, watch)) as blocks:
-            yield Decoded(audio.rate, audio.channels, audio.seconds, blocks)
+        audio = checked(_decode(stream, source, reading), reading, longest, watch)
+        try:
+            yield audio
+        finally:
+            audio.blocks.close()
+
+
+def _decode(stream: BinaryIO, source: str, reading: Reading) -> Decoded:
+    return decode(stream, os.path.splitext(source)[1].lower(), reading.raw)
+
+
+def checked(
+    audio: Decoded, reading: Reading, longest: float, watch: Watch | None = None
+) -> Decoded:
+    """The same audio, which fails as soon as it proves too long, empty or not finite."""
+    if reading.channel is not None and reading.channel >= audio.channels:
+        raise BadRecording(
+            f"--channel is {reading.channel}, but the channels are 0 to {audio.channels - 1}"
+        )
+    _check_length(audio.seconds, longest)
+    blocks = _checked_blocks(audio, longest, watch)
+    return Decoded(audio.rate, audio.channels, audio.seconds, blocks)
 
 
 def _check_length(seconds: float, longest: float) -> None:
@@ -91,64 +115,28 @@ def _checked_blocks(audio: Decoded, longest: float, watch: Watch | None) -> Bloc
         raise BadRecording("no samples: the file has only a header")
 
 
-@contextlib.contextmanager
-def _open_bytes(source: str, reading: Reading) -> Iterator[BinaryIO]:
+def _open_bytes(source: str, reading: Reading) -> contextlib.AbstractContextManager[BinaryIO]:
+    """The source as a stream that can seek and has no name."""
     if source != STANDARD_INPUT and not is_pipe(source):
         try:
             file = open(source.removeprefix(LITERAL), "rb", buffering=0)  # noqa: SIM115
         except (OSError, ValueError) as error:
             raise BadRecording(f"cannot open it: {getattr(error, 'strerror', error)}") from None
-        with file:
-            if file.seekable():
-                yield file
-            else:
-                with _spooled(io.BufferedReader(file)) as spool:
-                    yield spool
-    elif source == STANDARD_INPUT:
-        with _spooled(sys.stdin.buffer) as spool:
-            yield spool
-    else:
-        reading.check([Utterance("a recording", source)])
-        with _command_output(source[:-1]) as spool:
-            yield spool
+        file.name = ""  # FFmpeg would take the name as a hint of the format
+        return file if file.seekable() else _named_pipe(file)
+    from digitkern.corpus import pipes
+
+    if source == STANDARD_INPUT:
+        return pipes.spooled(sys.stdin.buffer)
+    reading.check([Utterance("a recording", source)])
+    return pipes.command_output(source[:-1])
 
 
 @contextlib.contextmanager
-def _spooled(stream: BinaryIO) -> Iterator[BinaryIO]:
-    """A copy of a pipe that can be rewound, on disk if it is large."""
-    first = stream.read(1 << 24)
-    if len(first) < 1 << 24:
-        yield io.BytesIO(first)
-        return
-    with tempfile.TemporaryFile(buffering=0) as spool:
-        block = first
-        while block:
-            if spool.write(block) < len(block):
-                raise UserError(f"no room for piped audio in {tempfile.gettempdir()}; set TMPDIR")
-            block = stream.read(1 << 24)
-            if spool.tell() > MOST_PIPED_BYTES:
-                raise BadRecording(f"more than {MOST_PIPED_BYTES >> 30} GiB came through the pipe")
-        yield spool
+def _named_pipe(file: io.FileIO) -> Iterator[BinaryIO]:
+    from digitkern.corpus import pipes
 
-
-@contextlib.contextmanager
-def _command_output(command: str) -> Iterator[BinaryIO]:
-    import subprocess
-
-    with (
-        tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            ["bash", "-o", "pipefail", "-c", command],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-        ) as process,
-        _spooled(process.stdout) as spool,  # type: ignore[arg-type]
-    ):
-        if status := process.wait():
-            errors.seek(0)
-            said = errors.read(4096).decode(errors="replace").strip().splitlines()[-1:]
-            raise BadRecording(": ".join([f"the command failed with status {status}", *said]))
+    with io.BufferedReader(file) as pipe, pipes.spooled(pipe) as spool:
         yield spool
 
 

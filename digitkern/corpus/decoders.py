@@ -1,141 +1,162 @@
-"""Bytes to samples: libsndfile, and PyAV for the formats of phones and browsers.
+"""Chooses a file's decoder by its content, or by its name if it has no header.
 
-The format is decided by content. Decoders get an open stream and never a name, and PyAV is told
-which container to expect, so a playlist in disguise cannot make it open anything else.
+The decoders stop at the end of the first of several files that were joined with `cat`, so such a
+file is taken apart first. They are imported on demand, as a plain WAV file needs neither library.
 """
 
-import contextlib
 import io
-import os
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+import itertools
+import re
+import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
-import numpy as np
-import soundfile
-
-from digitkern.base.arrays import Floats
 from digitkern.base.errors import BadRecording
-from digitkern.corpus import headers
+from digitkern.corpus import extensions, headers, pcm, wav
+from digitkern.corpus.decoded import Decoded, Parts, joined
 
-_BLOCK_VALUES = 1 << 19
-_UNKNOWN_LENGTH = 1 << 62
+RAW_REMEDY = "if it is raw samples with no header, give --raw-rate"
 
-Blocks = Generator[Floats, None, None]
-
-
-@dataclass(frozen=True)
-class Decoded:
-    rate: int
-    channels: int
-    seconds: float  # as the header declares; 0 if it does not
-    blocks: Blocks  # each (samples, channels), float32, nominally within ±1
-
-
-def _descriptor(stream: BinaryIO) -> int | None:
-    """A file's own rewound descriptor, for libsndfile to read natively and then close."""
-    if isinstance(stream, io.BytesIO):
-        return None
-    os.lseek(stream.fileno(), 0, os.SEEK_SET)
-    return os.dup(stream.fileno())
+_HEAD = 1 << 18  # bytes that are read at once, which is the whole of most recordings of a word
+_ID3 = re.compile(rb"ID3[\x02-\x04]\0[\0\x10\x20\x40\x80\xc0][\0-\x7f]{4}")
+_MPEG_FRAME = re.compile(rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]")
+# How a file starts, each in enough bytes that audio will not hold them by chance.
+_STARTS = {
+    "flac": re.compile(rb"fLaC[\0\x80]\0\0\x22"),
+    "ogg": re.compile(rb"OggS\0\x02\0{8}"),
+    "mov": re.compile(rb"\0\0\0[\x10-\x40]ftyp"),
+    "matroska": re.compile(rb"(?s)\x1a\x45\xdf\xa3.{1,8}\x42\x86\x81\x01"),
+    "amr": re.compile(rb"#!AMR(?:-WB)?\n"),
+    "asf": re.compile(rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11"),
+}
+_OTHER_START = re.compile(rb"NIST_1A|FORM|caff|\.snd|riff|wvpk|Creative Voice")
+_LEAST_PART = 128  # bytes; the tracks of one Ogg file start closer together than this
 
 
-def decode(stream: BinaryIO) -> Decoded:
-    stream = headers.checked(stream)
-    head = stream.read(12)
-    stream.seek(0)
-    if head[4:8] == b"ftyp":
-        return _decode_with_av(stream, "mp4")
-    if head[:4] == b"\x1a\x45\xdf\xa3":
-        return _decode_with_av(stream, "matroska")
-    if head[:2] in (b"\xff\xf0", b"\xff\xf1", b"\xff\xf8", b"\xff\xf9"):
-        return _decode_with_av(stream, "aac")
-    try:
-        with _quiet():
-            sound = soundfile.SoundFile(_descriptor(stream) or stream)
-    except soundfile.LibsndfileError as error:
-        # A tag may stand before AAC as well as MP3, and Ogg may hold FLAC or Speex.
-        if container := {b"ID3": "aac", b"Ogg": "ogg"}.get(head[:3]):
-            stream.seek(0)
-            return _decode_with_av(stream, container)
-        known = head[:4] in (b"RIFF", b"RF64", b"fLaC", b"NIST")
-        cause = f"damaged audio: {error.error_string}" if known else "not audio in a known format"
-        raise BadRecording(cause) from None
-    # libsndfile fails on a FLAC that states no length, and stops an MP3 at a guess of it.
-    if (sound.format == "FLAC" and sound.frames >= _UNKNOWN_LENGTH) or (
-        sound.format == "MP3" and not headers.declares_mp3_length(head, stream)
-    ):
-        container = sound.format.lower()
-        sound.close()
-        stream.seek(0)
-        return _decode_with_av(stream, container)
-    seconds = sound.frames / sound.samplerate if sound.frames < _UNKNOWN_LENGTH else 0
-    return Decoded(sound.samplerate, sound.channels, seconds, _sndfile_blocks(sound))
+def has_header(head: bytes) -> bool:
+    """Whether these first bytes of a file are beyond doubt those of a known format."""
+    return any(s.match(head) for s in (wav.SIGNATURE, _ID3, _OTHER_START, *_STARTS.values()))
 
 
-def _sndfile_blocks(sound: soundfile.SoundFile) -> Blocks:
-    count, step = 0, max(1, _BLOCK_VALUES // sound.channels)
-    with sound:
-        while count < sound.frames:
-            try:
-                with _quiet() if sound.format == "MP3" else contextlib.nullcontext():
-                    block = sound.read(min(step, sound.frames - count), "float32", always_2d=True)
-            except soundfile.LibsndfileError as error:
-                raise BadRecording(f"truncated or damaged: {error.error_string}") from None
-            if not len(block):
-                break
-            count += len(block)
-            yield block
-        if count < 0.98 * sound.frames and sound.frames < _UNKNOWN_LENGTH:
-            raise BadRecording(f"truncated: {count} of {sound.frames} samples are there")
+def decode(stream: BinaryIO, extension: str, raw: pcm.Layout | None) -> Decoded:
+    """`stream` can seek and has no name. `raw` is the layout of a file that has no header."""
+    return joined(_parts(stream, extension, raw))
 
 
-def _decode_with_av(stream: BinaryIO, container_format: str) -> Decoded:
-    import av
-
-    try:
-        container = av.open(
-            stream,
-            "r",
-            format=container_format,
-            metadata_errors="ignore",
-            options={"protocol_whitelist": "none"},
-        )
-    except (av.FFmpegError, OSError) as error:
-        raise BadRecording(f"truncated or damaged {container_format}: {error.strerror}") from None
-    if not container.streams.audio or container.streams.audio[0].codec_context is None:
-        raise BadRecording("the file has no audio track")
-    track = container.streams.audio[0]
-    rate, channels = track.rate, track.channels
-    # Bare AAC and these MP3s state no length, and that of a film may be its picture's.
-    stated = container_format not in ("aac", "mp3") and len(container.streams) == 1
-    seconds = (container.duration or 0) / av.time_base if stated else 0
-
-    def blocks() -> Blocks:
-        converter = av.AudioResampler("fltp", track.layout, rate)
-        count = 0
-        with container:
-            try:
-                for frame in container.decode(track):
-                    for converted in converter.resample(frame):
-                        count += converted.samples
-                        yield np.asarray(converted.to_ndarray().T, np.float32)
-            except (av.FFmpegError, OSError, ValueError) as error:
-                raise BadRecording(f"truncated or damaged {container_format}: {error}") from None
-        if count / rate < 0.95 * seconds - 0.15:
-            raise BadRecording(f"truncated: {count / rate:.2f} of {seconds:.2f} s are there")
-
-    return Decoded(rate, channels, seconds, blocks())
+def _parts(stream: BinaryIO, extension: str, raw: pcm.Layout | None) -> Parts:
+    if not (size := stream.seek(0, io.SEEK_END)):
+        raise BadRecording("the file is empty")
+    head = _read(stream, 0, min(size, _HEAD))
+    in_memory = io.BytesIO(head) if len(head) == size else stream
+    if wav.SIGNATURE.match(head):
+        yield from _wav_parts(in_memory, size)
+    elif extension in extensions.TELEPHONE and not has_header(head):
+        yield from _telephone_parts(in_memory, head, size, extension)
+    elif raw and extension not in extensions.WITH_HEADER and not has_header(head):
+        yield pcm.decode(in_memory, raw, 0, size)
+    else:
+        first, tag_size = _after_tags(in_memory, head)
+        kind = next((kind for kind, start in _STARTS.items() if start.match(first)), None)
+        mark = _STARTS[kind] if kind else _ID3 if _MPEG_FRAME.match(first) else None
+        starts = _starts(in_memory, mark, tag_size, size) if mark else [0]
+        for start, stop in zip(starts, [*starts[1:], size], strict=True):
+            if len(starts) > 1:
+                stream = io.BytesIO(_read(in_memory, start, stop - start))
+                first, tag_size = _after_tags(stream, _read(stream, 0, _HEAD))
+            if first:
+                yield from _single(stream, kind, first, stop - start, tag_size, extension)
 
 
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Keeps the MP3 decoder's remarks, which go straight to descriptor 2, off the terminal."""
-    saved, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(null, 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-        os.close(null)
+def _read(stream: BinaryIO, start: int, count: int) -> bytes:
+    stream.seek(start)
+    return stream.read(count)
+
+
+def _after_tags(stream: BinaryIO, head: bytes) -> tuple[bytes, int]:
+    """The bytes that follow any ID3 tags and their padding, and where they start."""
+    place = 0
+    while _ID3.match(head):
+        place += 10 + sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:10]))
+        padded = _read(stream, place, _HEAD)
+        head = padded.lstrip(b"\0")
+        place += len(padded) - len(head)
+    return head, place
+
+
+def _places(stream: BinaryIO, mark: re.Pattern[bytes], start: int, size: int) -> Iterator[int]:
+    for place in range(start, size, _HEAD):
+        for found in mark.finditer(_read(stream, place, min(_HEAD + 32, size - place))):
+            yield place + found.start()
+
+
+def _starts(stream: BinaryIO, mark: re.Pattern[bytes], tag_size: int, size: int) -> list[int]:
+    """Where each of the joined files begins."""
+    pairs = itertools.pairwise([tag_size, *_places(stream, mark, tag_size, size)])
+    return [0, *(place for last, place in pairs if place - last >= _LEAST_PART)]
+
+
+def _single(
+    stream: BinaryIO, kind: str | None, first: bytes, size: int, tag_size: int, extension: str
+) -> Parts:
+    """One file that is not WAV. `first` is its start, after any tags."""
+    if tag_size and kind:
+        stream = io.BytesIO(_read(stream, tag_size, size - tag_size))
+    if _MPEG_FRAME.match(first):
+        headers.check_mp3(first, size, tag_size)
+    elif kind == "ogg":
+        headers.check_ogg(stream)
+    elif kind == "asf":
+        headers.check_asf(first, size)
+    elif kind == "flac" or _OTHER_START.match(first):
+        from digitkern.corpus import sndfile
+
+        if first.startswith(b"NIST_1A"):
+            headers.check_sphere(first, size)
+        elif first.startswith(b"caff"):
+            headers.check_caf(first, size)
+        if audio := sndfile.decode(stream):
+            yield audio
+            return
+    unknown = None
+    if not (tag_size or has_header(first)):
+        unknown = "not audio in a known format"
+        if extension not in extensions.WITH_HEADER:
+            unknown += f"; {RAW_REMEDY}"
+            # FFmpeg sees a few frames of MP3 in much that is not, such as raw samples.
+            if extension in extensions.RAW or not re.match(rb"\xff[\xe2-\xfd]|\x0b\x77", first):
+                raise BadRecording(unknown)
+    from digitkern.corpus import ffmpeg
+
+    yield from ffmpeg.decode(stream, kind, unknown)
+
+
+def _wav_parts(stream: BinaryIO, size: int) -> Parts:
+    while True:
+        header = wav.read_header(_read(stream, 0, 12), stream)
+        declared_end = header.size + header.data_bytes
+        stop = next(_places(stream, wav.SIGNATURE, declared_end, size), size)
+        end = wav.audio_end(stream, header, stop)
+        if header.layout:
+            yield pcm.decode(stream, header.layout, header.size, end)
+        else:
+            from digitkern.corpus import ffmpeg
+
+            mended = io.BytesIO(_read(stream, 0, end))
+            mended.seek(header.size - 4)
+            mended.write(struct.pack("<I", min(end - header.size, 0xFFFFFFFF)))
+            yield from ffmpeg.decode(mended, "wav")
+        if stop == size:
+            return
+        stream, size = io.BytesIO(_read(stream, stop, size - stop)), size - stop
+
+
+def _telephone_parts(stream: BinaryIO, head: bytes, size: int, extension: str) -> Parts:
+    encoding, rate = extensions.TELEPHONE[extension]
+    if encoding in pcm.ENCODINGS:
+        yield pcm.decode(stream, pcm.Layout(encoding, rate, 1), 0, size)
+        return
+    if encoding == "gsm" and any(byte >> 4 != 0xD for byte in head[::33]):
+        raise BadRecording("not audio in the GSM format that its name suggests")
+    from digitkern.corpus import ffmpeg
+
+    yield from ffmpeg.decode(stream, encoding)

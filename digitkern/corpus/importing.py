@@ -9,15 +9,12 @@ from pathlib import Path
 
 from digitkern.base.errors import SettingError, UserError, listing
 from digitkern.corpus.datadir import Utterance
+from digitkern.corpus.extensions import READABLE
 from digitkern.corpus.manifest import Listed, read_manifest
 from digitkern.corpus.pattern import Fields, Habits, compile_pattern, readings
 from digitkern.corpus.tables import token
 
 log = logging.getLogger(__name__)
-
-_AUDIO = (
-    ".wav .wave .flac .sph .mp3 .ogg .oga .opus .m4a .mp4 .aac .webm .aif .aiff .caf .w64 .rf64"
-)
 
 
 def import_corpus(source: Path, pattern: str | None) -> list[Utterance]:
@@ -35,7 +32,7 @@ def import_corpus(source: Path, pattern: str | None) -> list[Utterance]:
 
 
 def is_audio_name(path: Path) -> bool:
-    return path.suffix.lower() in _AUDIO.split()
+    return path.suffix.lower() in READABLE
 
 
 def visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
