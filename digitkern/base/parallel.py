@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PIPE_BYTES = 1 << 20
+_PR_SET_PDEATHSIG = 1
 
 
 def reuse_freed_memory() -> None:
@@ -45,10 +46,14 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], jobs: int)
             failures.append(error)
 
     threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(jobs, len(items)))]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    except BaseException as interrupt:
+        failures.append(interrupt)  # so that the threads take no more items
+        raise
     if failures:
         raise failures[0]
     return results
@@ -59,8 +64,8 @@ def in_processes(
 ) -> Iterator[Result]:
     """`work` on each item in forked workers, yielding results in order.
 
-    A worker blocks on its pipe until its last result is read, which bounds memory, and ends when
-    the pipe breaks, so that none outlives a killed parent. Forking is only safe on Linux.
+    A worker blocks on its pipe until its last result is read, which bounds memory. The kernel
+    kills it when its parent ends, however that happens. Forking is only safe on Linux.
     """
     jobs = min(jobs, len(items))
     if jobs <= 1 or sys.platform != "linux":
@@ -69,7 +74,7 @@ def in_processes(
     import fcntl
 
     readers: list[BinaryIO] = []
-    workers = []
+    workers, parent = [], os.getpid()
     try:
         for job in range(jobs):
             read_end, write_end = os.pipe()
@@ -77,7 +82,7 @@ def in_processes(
             with contextlib.suppress(OSError):  # a user's pipes have a total allowance
                 fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
             if not (worker := os.fork()):
-                _serve(work, items[job::jobs], write_end, readers)
+                _serve(work, items[job::jobs], write_end, parent)
             workers.append(worker)
             os.close(write_end)
         for index in range(len(items)):
@@ -97,13 +102,15 @@ def in_processes(
 
 
 def _serve(
-    work: Callable[[Item], Result], items: Sequence[Item], pipe: int, readers: list[BinaryIO]
+    work: Callable[[Item], Result], items: Sequence[Item], pipe: int, parent: int
 ) -> NoReturn:
     """A worker's life. It must never return into its copy of the parent's stack."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for reader in readers:
-            reader.close()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        if os.getppid() != parent:  # it ended before the kernel was told
+            os._exit(0)
         with open(pipe, "wb") as writer:
             try:
                 for item in items:

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -103,6 +104,16 @@ def main() -> NoReturn:
     for stream in (sys.stdin, sys.stdout):
         if stream and hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+    terminated = False
+
+    def terminate(*_: object) -> NoReturn:
+        """SIGTERM unwinds as Ctrl-C does, which removes unfinished outputs."""
+        nonlocal terminated
+        terminated = True
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, terminate)
     try:
         status = group.main(prog_name="digitkern", standalone_mode=False) or 0
         sys.stdout.flush()
@@ -110,7 +121,7 @@ def main() -> NoReturn:
         error.show()
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        _stop("interrupted", 130)
+        _stop(*(("terminated", 143) if terminated else ("interrupted", 130)))
     except BrokenPipeError:
         os._exit(1)
     except UserError as error:

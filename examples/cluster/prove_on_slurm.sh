@@ -12,7 +12,7 @@ set -euo pipefail
 train=$1 test=$2
 mkdir "$3"
 work=$(cd "$3" && pwd) host=$(hostname -s) state=$(mktemp -d)
-export SLURM_CONF=$state/slurm.conf cmd=slurm nj=3 passes=${passes:-8}
+export SLURM_CONF=$state/slurm.conf cmd=slurm nj=3 cpus=2 passes=${passes:-8}
 die() { echo "FAILED: $*" >&2 && exit 1; }
 
 daemons=()

@@ -1,0 +1,103 @@
+"""Nothing that digitkern starts outlives it, and a cluster's jobs get what they need."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from helpers import DIGITKERN, data_dir, demo_rows, recipe
+
+from digitkern.base.parallel import in_threads
+
+SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+
+
+def stop_when_ready(command, fifo, stop):
+    """Signals the command once a descendant writes to the FIFO, and waits until none holds it."""
+    os.mkfifo(fifo)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    with open(fifo, "rb", buffering=0) as held:
+        held.read(1)
+        process.send_signal(stop)
+        message = process.communicate(timeout=30)[1]
+        while select.select([held], [], [], 30)[0]:
+            if not held.read(100):
+                return process.returncode, message.strip()
+    pytest.fail("a process is still running")
+
+
+@pytest.mark.parametrize("stop", SIGNALS)
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_signal_ends_pipe_commands(stop, jobs, model, tmp_path):
+    source = f"(trap '' INT TERM; exec 3>{tmp_path}/fifo; echo >&3; sleep 100) | cat |"
+    data = data_dir(tmp_path / "d", [(f"u{i}", source, 1, "s") for i in range(8)])
+    command = [DIGITKERN, "recognize", "--sequence", "--allow-pipes", f"--nj={jobs}", model, data]
+    assert (
+        stop_when_ready(command, tmp_path / "fifo", stop)
+        == {
+            signal.SIGINT: (130, "Error: interrupted"),
+            signal.SIGTERM: (143, "Error: terminated"),
+            signal.SIGKILL: (-9, ""),
+        }[stop]
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+@pytest.mark.parametrize("stop", SIGNALS)
+def test_a_signal_ends_busy_workers(stop, tmp_path):
+    script = (
+        "import os, sys, time\n"
+        "from digitkern.base.parallel import in_processes\n"
+        "def work(_): os.write(os.open(sys.argv[1], os.O_WRONLY), b'.'); time.sleep(100)\n"
+        "list(in_processes(work, [1, 2], 2))"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "fifo"]
+    assert stop_when_ready(command, tmp_path / "fifo", stop)[0] == -stop
+
+
+def test_interrupted_threads_take_no_more_work(monkeypatch):
+    done, threads, interrupted = [], [], threading.Event()
+
+    def interrupt(thread):
+        threads.append(thread)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(threading.Thread, "join", interrupt)
+        in_threads(lambda item: interrupted.wait() and done.append(item), range(5), 1)
+    interrupted.set()
+    threads[0].join()
+    assert done in ([], [0])
+
+
+# Stand-ins that note how they were called, and run the jobs with no variable but PATH.
+LAUNCHERS = {
+    "slurm.pl": """
+        [[ $1 == --num-threads ]] && shift 2
+        a=("${@//JOB/1}"); env -i PATH="$PATH" "${a[@]:2}" 2>"${a[1]}"
+    """,
+    "sbatch": """
+        while [[ $# -gt 0 && $1 != */job.sh ]]; do shift; done
+        env -i PATH="$PATH" SLURM_ARRAY_TASK_ID=1 "${@:-true}" >&2 && echo 1
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("cmd", "name", "cores"),
+    [("slurm.pl", "slurm.pl", "--num-threads 3"), ("slurm", "sbatch", "--cpus-per-task 3")],
+)
+def test_cluster_jobs_get_cores_and_may_run_pipes(cmd, name, cores, tmp_path, monkeypatch):
+    (tmp_path / name).write_text(f'#!/bin/bash\necho "$*" >>{tmp_path}/calls\n{LAUNCHERS[name]}')
+    (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    data = data_dir(tmp_path / "d", [(k, f"cat '{p}' |", w, s) for k, p, w, s in demo_rows()])
+    settings = {"nj": "1", "cpus": "3", "passes": "0", "DIGITKERN_ALLOW_PIPES": "1"}
+    done = recipe("cluster/run.sh", data, data, tmp_path / "w", cmd=cmd, **settings)
+    assert "%WER 0.00" in done.stdout
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert [call for call in calls if cores in call] == [c for c in calls if "--nj 3" in c]
+    assert any(cores in call and "train-svm" in call for call in calls)
