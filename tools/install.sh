@@ -16,8 +16,8 @@ python=${PYTHON:-python3}
 echo "Installing digitkern into $PWD/.venv" >&2
 "$python" -m venv .venv
 .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}" || {
-  echo "The install failed. On Linux libsvm builds from source, which needs a C++ compiler and" >&2
-  echo "Python's headers (Debian and Ubuntu: apt install g++ python3-dev python3-venv)." >&2
+  echo "The install failed. libsvm builds from source, which needs a C++ compiler, OpenMP and" >&2
+  echo "Python's headers. The README says how to get them." >&2
   exit 1
 }
 .venv/bin/python -m compileall -q digitkern # pip compiles nothing in an editable install
