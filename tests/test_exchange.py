@@ -112,6 +112,11 @@ def test_what_is_no_matrix_of_numbers_is_refused(tmp_path, array, message):
         list(npy.read_matrices(tmp_path / "f.npz"))
 
 
+@pytest.mark.parametrize("source", ["gone.npz", "ark:gone.ark"])
+def test_a_missing_source_is_named(small, tmp_path, source):
+    assert "cannot read gone." in fails("import-feats", source, small, "f.h5", cwd=tmp_path)
+
+
 def test_a_cut_numpy_file_is_refused(tmp_path):
     np.savez(tmp_path / "f.npz", a=np.ones((3, 3)))
     np.save(tmp_path / "f.npy", np.ones((3, 3)))

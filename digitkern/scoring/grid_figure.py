@@ -25,6 +25,8 @@ def error_against(grid: Grid, column: str) -> Figure:
             [row.wer for row in line.values()],
             [row.wer_sd or 0 for row in line.values()],
             marker=_MARKERS[(number + number // 20) % len(_MARKERS)],
+            markersize=4,
+            capsize=3,
         ).lines[0]
         for number, line in enumerate(lines.values())
     ]

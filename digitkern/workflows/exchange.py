@@ -29,16 +29,24 @@ _NO_BACKGROUND = 1e9  # the contrast of a word whose audio is not at hand
 
 
 def _read_matrices(specifier: str, folder: Path) -> Iterator[tuple[str, Floats]]:
-    """numpy's may also be named after the recordings' files, where each is one utterance."""
-    if not npy.is_numpy(Path(specifier)):
-        return ark.read_matrices(specifier)
+    try:
+        is_numpy = npy.is_numpy(Path(specifier))
+        yield from (
+            _read_numpy(Path(specifier), folder) if is_numpy else ark.read_matrices(specifier)
+        )
+    except OSError as error:  # or it would pass for a failure to write the archive
+        raise UserError(f"cannot read {error.filename or specifier}: {error.strerror}") from None
+
+
+def _read_numpy(path: Path, folder: Path) -> Iterator[tuple[str, Floats]]:
+    """A matrix may also be named after its recording's file, where each is one utterance."""
     whole = (folder / "wav.scp").exists() and not (folder / "segments").exists()
     sources = read_table(folder / "wav.scp", []) if whole else {}
     ids = {canonical(Path(entry.value).stem): key for key, entry in sources.items()}
     ids = ids if len(ids) == len(sources) else {}
     return (
         (name if name in sources else ids.get(name, name), matrix)
-        for name, matrix in npy.read_matrices(Path(specifier))
+        for name, matrix in npy.read_matrices(path)
     )
 
 
