@@ -6,7 +6,20 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import DEMO, RATE, data_dir, demo_rows, fails, out, result, run, save, table, word
+from helpers import (
+    DEMO,
+    RATE,
+    data_dir,
+    demo_rows,
+    fails,
+    out,
+    result,
+    run,
+    save,
+    spoken,
+    table,
+    word,
+)
 
 from digitkern.corpus.datadir import read_data_dir
 
@@ -204,6 +217,84 @@ def test_validate_reports_everything_at_once(tmp_path):
     assert [
         pair for pair in expected if not any(all(p in line for p in pair) for line in lines)
     ] == []
+
+
+def test_validate_sums_up_like_faults(tmp_path):
+    rows = [(f"u{n}", tmp_path / f"{n}.wav", n % 2, f"s{n % 3}") for n in range(1000)]
+    folder = data_dir(tmp_path / "d", rows)
+    lines = out("validate", folder, status=1).splitlines()
+    assert len(lines) == 10 and "992 more" in lines[8] and "1000 error(s)" in lines[9]
+    assert len(out("validate", "--all", folder, status=1).splitlines()) == 1001
+
+
+def test_validate_takes_transcripts_of_several_words(tmp_path):
+    rows = [(key, path, f"{n} {n} 1", speaker) for key, path, n, speaker in demo_rows()]
+    assert out("validate", "--strict", data_dir(tmp_path / "d", rows)).count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [
+        ("utt2spk", "m1-0-1 m1", "m1-0-1 M1", "utt2spk:2: the speakers M1 and m1 differ only in"),
+        ("utt2spk", "m1-0-1 m1", "m1-0-1 m\u200d1", "'m\\u200d1' look the same"),
+        ("text", "m1-0-1 0", "m1-0-1 \uff10", "text:2: the labels '0' and '\\uff10' look the"),
+    ],
+)
+def test_names_that_look_alike_are_refused(small, name, old, new, cause):
+    (small / name).write_text((small / name).read_text().replace(old, new))
+    assert cause in fails("crossval", small)
+    assert cause in out("validate", small, status=1)
+
+
+def test_invisible_marks_are_no_part_of_a_name(small):
+    clean = read_data_dir(small)
+    for name in ("text", "utt2spk"):
+        text = (small / name).read_text().replace("\n", "\u200b\n\u200e ", 3)
+        (small / name).write_text(text)
+    assert read_data_dir(small) == clean
+
+
+def test_a_segment_may_name_its_channel(model, tmp_path):
+    sides = np.stack([np.pad(word(label), (0, RATE))[:RATE] for label in (2, 9)], axis=1)
+    folder = tmp_path / "d"
+    folder.mkdir()
+    (folder / "wav.scp").write_text(f"call {save(tmp_path / 'call.wav', sides)}\n")
+    (folder / "segments").write_text("a call 0 1 0\nb call 0 1 1\n")
+    assert out("recognize", model, folder) == "a 2\nb 9\n"
+    run("split", "--test-ids", "b", folder, "train", "test", cwd=tmp_path)
+    assert (tmp_path / "train/segments").read_text() == "a call 0.0 1.0 0\n"
+    (folder / "segments").write_text("a call 0 1 2\n")
+    assert "channels are 0 to 1" in fails("recognize", model, folder)
+
+
+def test_split_leaves_out_a_segment_that_overlaps_a_test_one(tmp_path):
+    folder, samples = tmp_path / "d", spoken([1, 2, 3, 4])[0]
+    folder.mkdir()
+    takes = save(tmp_path / "r.wav", samples), save(tmp_path / "q.wav", samples / 2)
+    (folder / "wav.scp").write_text("r {}\nq {}\n".format(*takes))
+    (folder / "segments").write_text("a r 0 1.5\nb q 0.7 2\nc r 1.45 2.5\n")
+    assert "\n  b" in run("split", "--test-ids", "a", folder, "x", "y", cwd=tmp_path).stderr
+    assert [u.id for u in read_data_dir(tmp_path / "x")] == ["c"]
+
+
+def test_a_copy_at_another_volume_is_found(tmp_path):
+    rows = demo_rows()
+    quiet = save(tmp_path / "quiet.wav", -0.37 * word(0))
+    folder = data_dir(tmp_path / "d", [*rows, ("z", quiet, 0, "z")])
+    assert "m1-0-0, z; their labels or speakers differ" in out("validate", folder, status=1)
+    run("split", "--test-speakers", "z", folder, "train", "test", cwd=tmp_path)
+    assert {u.id for u in read_data_dir(tmp_path / "train")} == {row[0] for row in rows[1:]}
+
+
+def test_split_takes_a_list_of_ids_or_files(small, tmp_path):
+    lines = ["m1-0-0", "recordings\\1_m1_0.flac ", "", "2_f1_1", str(DEMO / "2_f1_2.flac"), "x.wav"]
+    (tmp_path / "list").write_text("\r\n".join([*lines, "f1-0-0 0"]), "utf-16")
+    call = "split", "--test-list", "list", small, "train", "test"
+    assert "list:6: x.wav" in run(*call, cwd=tmp_path).stderr
+    ids = [u.id for u in read_data_dir(tmp_path / "test")]
+    assert ids == ["f1-0-0", "f1-2-1", "f1-2-2", "m1-0-0", "m1-1-0"]
+    (tmp_path / "list").write_text("x.wav")
+    assert "names none of the utterances" in fails(*call, cwd=tmp_path)
 
 
 def test_validate_passes_a_clean_corpus(demo):

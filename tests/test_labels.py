@@ -13,11 +13,11 @@ def test_each_kind_of_doubt_is_named_once():
     rows = [(label, speaker) for label in ("seven", "two", "six") for speaker in "ab"] * 10
     rows += [("sevem", "a"), ("rare", "a"), ("rare", "b"), *[("own", "b")] * 9]
     typo, thin, voice = label_warnings(*zip(*rows, strict=True))
-    assert typo.endswith("mistyped:\n  sevem (is it seven?)")
-    assert thin.endswith(":\n  label rare has only 2 recording(s)")
-    assert voice.endswith(":\n  label own is said only by b")
+    assert typo == "thin class: label sevem has only 1 recording(s); is it a slip for seven?"
+    assert thin == "thin class: label rare has only 2 recording(s)"
+    assert voice.startswith("label own is said only by b,")
 
 
 def test_a_thousand_like_faults_take_a_few_lines():
-    (warning,) = label_warnings([f"take{n}" for n in range(1000)], [""] * 1000)
-    assert warning.startswith("1000 thin") and warning.count("\n") == 11
+    lines = label_warnings([f"take{n}" for n in range(1000)], [""] * 1000)
+    assert lines[8:] == ["... and 992 more of this kind (thin classes)"]

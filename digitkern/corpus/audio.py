@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 import numpy as np
@@ -54,6 +54,12 @@ class Reading:
             return None
         return pcm.Layout(self.raw_encoding, self.raw_rate, self.raw_channels)
 
+    def of(self, utterance: Utterance) -> "Reading":
+        """How one utterance is read: the channel that its segment names comes first."""
+        segment = utterance.segment
+        named = segment.channel if segment else None
+        return self if named is None else replace(self, channel=named)
+
     def check(self, utterances: Sequence[Utterance]) -> None:
         """Refuses piped entries that are not allowed, before any work starts."""
         piped = next((u for u in utterances if is_pipe(u.source)), None)
@@ -87,7 +93,7 @@ def checked(
     """The same audio, which fails as soon as it proves too long, empty or not finite."""
     if reading.channel is not None and reading.channel >= audio.channels:
         raise BadRecording(
-            f"--channel is {reading.channel}, but the channels are 0 to {audio.channels - 1}"
+            f"there is no channel {reading.channel}; the channels are 0 to {audio.channels - 1}"
         )
     _check_length(audio.seconds, longest)
     blocks = _checked_blocks(audio, longest, watch)
@@ -189,9 +195,10 @@ def read_samples(
 
 def by_recording(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
     """The utterances in groups, one for each time that a recording must be decoded."""
-    groups: dict[str, list[Utterance]] = {}
+    groups: dict[tuple[str, int | None], list[Utterance]] = {}
     for utterance in utterances:
-        key = utterance.segment.recording if utterance.segment else utterance.id
+        segment = utterance.segment
+        key = (segment.recording, segment.channel) if segment else (utterance.id, None)
         groups.setdefault(key, []).append(utterance)
     return list(groups.values())
 
@@ -216,7 +223,7 @@ def read_group(
     """The samples of each utterance of one recording, or what is wrong with it."""
     try:
         limit = LONGEST_RECORDING if group[0].segment else longest
-        samples = read_samples(group[0].source, rate, reading, limit, watch)
+        samples = read_samples(group[0].source, rate, reading.of(group[0]), limit, watch)
     except BadRecording as error:
         yield from ((utterance, error) for utterance in group)
         return

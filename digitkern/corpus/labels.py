@@ -3,54 +3,41 @@
 import difflib
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from digitkern.base.errors import listing
+from digitkern.corpus.faults import Fault, summarised
 
 _THIN = 5  # recordings of a label
-_MOST_NAMED = 10
+_MOST_GUESSES = 20  # each is a search of all labels
 
 
 def label_warnings(transcripts: Sequence[str], speakers: Sequence[str]) -> list[str]:
-    """One warning for each kind of doubtful label. A speaker is empty if unknown."""
+    """A few lines on the doubtful labels. A speaker is empty if unknown."""
+    return summarised(doubtful_labels(transcripts, speakers))
+
+
+def doubtful_labels(transcripts: Sequence[str], speakers: Sequence[str]) -> Iterator[Fault]:
     counts = Counter[str]()
     voices = defaultdict(set)
-    for transcript, speaker in zip(transcripts, speakers, strict=True):
+    for (transcript, speaker), count in Counter(zip(transcripts, speakers, strict=True)).items():
         for word in set(transcript.split()):
-            counts[word] += 1
+            counts[word] += count
             voices[word].add(speaker)
-    if not counts:
-        return []
-    enough = max(_THIN, statistics.median(counts.values()) / 5)
-    labels = sorted(counts, key=lambda label: (counts[label], label))
-    # A lone recording only suggests a slip where other labels have many.
-    common = [label for label in labels if counts[label] >= enough]
-    lone = [label for label in labels if counts[label] == 1 and common]
-    others = labels[len(lone) :]
+    enough = max(_THIN, statistics.median(counts.values() or [0]) / 5)
+    common = sorted(label for label, count in counts.items() if count >= enough)
     several_voices = len(set(speakers) - {""}) > 1
-    kinds = {
-        "label(s) with only one recording, perhaps mistyped": [
-            _with_guess(label, common) if place < _MOST_NAMED else label
-            for place, label in enumerate(lone)
-        ],
-        "thin class(es), with too few recordings to learn well": [
-            f"label {label} has only {counts[label]} recording(s)"
-            for label in others
-            if counts[label] < enough
-        ],
-        "label(s) that only one speaker says, so a model may learn the voice for the word": [
-            f"label {label} is said only by {min(voices[label])}"
-            for label in others
-            if several_voices and len(voices[label]) == 1 and "" not in voices[label]
-        ],
-    }
-    return [
-        f"{len(lines)} {kind}:{listing(lines, _MOST_NAMED)}"
-        for kind, lines in kinds.items()
-        if lines
-    ]
-
-
-def _with_guess(label: str, common: Sequence[str]) -> str:
-    guesses = difflib.get_close_matches(label, common, 1)
-    return f"{label} (is it {guesses[0]}?)" if guesses else label
+    for place, label in enumerate(sorted(counts, key=lambda label: (counts[label], label))):
+        thin = f"thin class: label {label} has only {counts[label]} recording(s)"
+        # A lone recording only suggests a slip where other labels have many.
+        if counts[label] == 1 and common:
+            guesses = difflib.get_close_matches(label, common, 1) if place < _MOST_GUESSES else []
+            slip = "".join(f" for {guess}" for guess in guesses)
+            yield Fault("labels with one recording", f"{thin}; is it a slip{slip}?")
+        elif counts[label] < enough:
+            yield Fault("thin classes", thin)
+        if several_voices and counts[label] > 1 and len(voices[label] - {""}) == 1:
+            yield Fault(
+                "labels of one speaker",
+                f"label {label} is said only by {max(voices[label])}, so a model may learn the "
+                "voice instead of the word",
+            )

@@ -182,7 +182,8 @@ def _cut_up(utterance: Utterance, lattice: Lattice) -> list[Utterance]:
     for number, (label, at) in enumerate(zip(labels, path, strict=True), 1):
         start = max(lattice.spans[at][0] - _MARGIN, lattice.contexts[at][0])
         end = min(lattice.spans[at][1] + _MARGIN, lattice.contexts[at][1])
-        part = Segment(whole.recording, round(whole.start + start, 3), round(whole.start + end, 3))
+        times = round(whole.start + start, 3), round(whole.start + end, 3)
+        part = Segment(whole.recording, *times, whole.channel)
         key = f"{prefix}{utterance.id}-{number:04d}"
         words.append(dataclasses.replace(utterance, id=key, text=label, segment=part))
     return words

@@ -14,6 +14,7 @@ from digitkern.base.arrays import Floats, block_slices
 from digitkern.base.errors import UserError, listing
 from digitkern.base.settings import SvmSettings
 from digitkern.corpus import ark, npy
+from digitkern.corpus.datadir import check_spelling
 from digitkern.corpus.tables import canonical, read_table, read_transcripts
 from digitkern.corpus.transcripts import read_speakers
 from digitkern.data.archive import Archive, Batch, Item, OpenSink, gather
@@ -56,6 +57,7 @@ def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archiv
     tables = {path: read_transcripts(path) for path in paths if path.exists()}
     if not tables:
         raise UserError(f"{folder} has neither text nor utt2spk")
+    check_spelling(folder)
     texts, speakers = tables.get(paths[0], {}), read_speakers(folder)
     matrices = _read_matrices(specifier, folder)
     if not (first := next(matrices, None)):

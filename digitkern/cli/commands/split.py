@@ -26,19 +26,32 @@ def _choice(
     by: str,
     test_speakers: str | None,
     test_ids: str | None,
+    test_list: tuple[Path, ...],
+    test_split: str | None,
     train_ids: str | None,
+    train_split: str | None,
 ) -> "Choice":
-    from digitkern.corpus.tables import token
+    from digitkern.corpus.tables import tokens
     from digitkern.workflows.split import Choice
 
-    if test_speakers and test_ids:
-        raise click.UsageError("Give --test-speakers or --test-ids, not both.")
+    if sum(map(bool, (test_speakers, test_ids, test_list, test_split))) > 1:
+        raise click.UsageError(
+            "Give only one of --test-speakers, --test-ids, --test-list and --test-split."
+        )
     try:
         patterns = [re.compile(text) if text else None for text in (test_ids, train_ids)]
     except re.error as error:
         raise click.UsageError(f"{error.pattern!r} is not a regular expression: {error}") from None
-    speakers = tuple(filter(None, map(token, (test_speakers or "").split(","))))
-    return Choice(test_fraction, by == "speaker", speakers, *patterns)
+    splits = (tokens((names or "").lower()) for names in (test_split, train_split))
+    return Choice(
+        test_fraction,
+        by == "speaker",
+        tokens(test_speakers or ""),
+        patterns[0],
+        patterns[1],
+        test_list,
+        *splits,
+    )
 
 
 choice_options = gather(
@@ -56,6 +69,23 @@ choice_options = gather(
     option("--test-speakers", metavar="A,B", help="Hold out these speakers."),
     option(
         "--test-ids", metavar="REGEX", help="Hold out the utterances whose ids contain a match."
+    ),
+    option(
+        "--test-list",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="Hold out the ids or audio files in this list, one a line; may be repeated.",
+    ),
+    option(
+        "--test-split",
+        metavar="A,B",
+        help="Hold out these of the corpus's own splits, as from a manifest's split column.",
+    ),
+    option(
+        "--train-split",
+        metavar="A,B",
+        help="Train on these splits only.  [default: train, if --test-split is given]",
     ),
     option(
         "--train-ids",
@@ -76,12 +106,13 @@ choice_options = gather(
 def main(
     data_dir: Path, train_dir: Path, test_dir: Path, choice: "Choice", reading: "Reading", run: Run
 ) -> None:
-    """Holds out whole speakers unless told otherwise. Identical audio never lands on both sides.
+    """Holds out whole speakers unless told otherwise. No sound lands on both sides, at any volume.
 
     \b
     Examples:
       digitkern split data/all data/train data/test
       digitkern split --test-ids '_[0-4]$' data/all data/train data/test
+      digitkern split --test-list testing_list.txt data/all data/train data/test
     """
     from digitkern.corpus import datadir
     from digitkern.workflows.split import split

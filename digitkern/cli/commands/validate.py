@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 import click
 
 from digitkern.base.run import Run
-from digitkern.base.settings import FeatureSettings
 from digitkern.cli.base import command, option
 from digitkern.cli.options import (
     PATH,
@@ -19,9 +18,10 @@ if TYPE_CHECKING:
 @command("validate")
 @click.argument("data_dir", type=PATH)
 @option("--strict", is_flag=True, help="Fail on warnings too.")
+@option("--all", "list_all", is_flag=True, help="List every finding, not a few of each kind.")
 @reading_options
 @run_options()
-def main(data_dir: Path, strict: bool, reading: "Reading", run: Run) -> int:
+def main(data_dir: Path, strict: bool, list_all: bool, reading: "Reading", run: Run) -> int:
     """Reads every table and recording. Errors stop training or falsify a test, and make the exit
     status 1; warnings deserve a look.
 
@@ -29,17 +29,14 @@ def main(data_dir: Path, strict: bool, reading: "Reading", run: Run) -> int:
     Example:
       digitkern validate data/all
     """
-    from digitkern.corpus.datadir import inspect_data_dir, summary
-    from digitkern.frontend.features import FrontEnd
-    from digitkern.workflows.validate import findings, survey
+    from digitkern.corpus.datadir import summary
+    from digitkern.corpus.faults import MOST_OF_A_KIND, summarised
+    from digitkern.workflows.validate import validate
 
-    problems: list[str] = []
-    utterances = inspect_data_dir(data_dir, problems)
-    facts = survey(utterances, reading, FrontEnd.build(FeatureSettings()), run)
-    errors, warnings = findings(utterances, facts)
-    errors = problems + errors
-    for kind, lines in (("error", errors), ("warning", warnings)):
-        click.echo("".join(f"{kind}: {line}\n" for line in lines), nl=False)
+    utterances, errors, warnings = validate(data_dir, reading, run)
+    for severity, faults in (("error", errors), ("warning", warnings)):
+        lines = summarised(faults, None if list_all else MOST_OF_A_KIND)
+        click.echo("".join(f"{severity}: {line}\n" for line in lines), nl=False)
     click.echo(
         f"{data_dir}: {summary(utterances)}; {len(errors)} error(s), {len(warnings)} warning(s)"
     )
