@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from digitkern.base.errors import SettingError, UserError
+from digitkern.base.files import read_text
 from digitkern.cli.config import parse_config
 from digitkern.corpus import ark
 from digitkern.corpus.manifest import read_manifest
@@ -65,6 +66,7 @@ def test_patterns_read_back_the_names_that_they_describe():
     [
         ("R{region}S{speaker}T{take}D{label}.wav", "R1 - North/R1S2T10D7.wav", [("7", "2")]),
         (r"(?P<label>\d)(?P<speaker>[a-z]+)\d*\.wav", "x/7ann12.wav", [("7", "ann")]),
+        ("R{speaker1}S{speaker2}T*D{label}.wav", "R1S2T10D7.wav", [("7", "1_2")]),
         ("{label}_*.wav", "0_ann_1.wav", [("0", "")]),
         ("{label}/{label}_*.wav", "up/down_1.wav", []),
         (
@@ -75,7 +77,8 @@ def test_patterns_read_back_the_names_that_they_describe():
     ],
 )
 def test_pattern_examples(pattern, path, expected):
-    assert Habits([]).meanings(readings(compile_pattern(pattern), path)) == expected
+    found = Habits([]).meanings(readings(compile_pattern(pattern), path))
+    assert [(fields["label"], fields["speaker"]) for fields in found] == expected
 
 
 def test_configs_read_the_same_however_they_are_typed():
@@ -128,7 +131,7 @@ def test_manifests_read_the_same_however_they_are_saved(tmp_path):
         (tmp_path / "m.csv").write_bytes(
             buffer.getvalue().encode(rng.choice(["utf-8", "utf-8-sig"]))
         )
-        listed = read_manifest(tmp_path / "m.csv")
+        listed = read_manifest(tmp_path / "m.csv", read_text(tmp_path / "m.csv"))
         assert [(i.path.name, i.label, i.speaker) for i in listed] == [
             tuple(r.values()) for r in rows
         ]

@@ -16,6 +16,7 @@ SECTIONS = {
     "Everyday commands": {
         "prepare": "Make a data directory from recordings or a manifest.",
         "validate": "Report every problem in a data directory.",
+        "mend": "Combine data directories, take a subset, or correct one.",
         "split": "Divide a data directory into training and test parts.",
         "segment": "Cut long recordings into the words of their transcripts.",
         "train": "Train a recogniser: the first four stages in one step.",

@@ -11,6 +11,7 @@ from digitkern.corpus.tables import canonical
 _FIELD = re.compile(r"\{(\w*)\}|(\*)")
 _ANYTHING = "[^/]*"
 _KEPT = ("label", "speaker")
+_SPEAKER_PART = re.compile(r"speaker\d*")
 
 Fields = dict[str, str]
 
@@ -34,10 +35,6 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     for name in compiled.groupindex:
         if name not in _KEPT and name.lower().rstrip("s") in _KEPT:
             raise SettingError(f"--pattern has {{{name}}}; write {{{name.lower().rstrip('s')}}}")
-    if "label" not in compiled.groupindex:
-        raise SettingError(
-            f"--pattern {pattern!r} needs {{label}}, as in '{{label}}_{{speaker}}.wav'"
-        )
     return compiled
 
 
@@ -62,8 +59,14 @@ def _translate(pattern: str) -> str:
 def readings(pattern: re.Pattern[str], path: str) -> list[Fields]:
     """The ways in which a path fits: none, one, or several if a field may hold a separator."""
     matches = (variant.search("/" + canonical(path)) for variant in _variants(pattern))
-    found = [{"speaker": "", **match.groupdict("")} for match in matches if match]
+    found = [_fields(match.groupdict("")) for match in matches if match]
     return [fields for place, fields in enumerate(found) if fields not in found[:place]]
+
+
+def _fields(groups: Fields) -> Fields:
+    """With a label and a speaker, which may be empty. {speaker1} and {speaker2} are one speaker."""
+    parts = (value for name, value in groups.items() if value and _SPEAKER_PART.fullmatch(name))
+    return {"label": "", **groups, "speaker": "_".join(parts)}
 
 
 @cache
@@ -92,8 +95,10 @@ class Habits:
             if name not in _KEPT and all(map(str.isdigit, values))
         ]
 
-    def meanings(self, options: list[Fields]) -> list[tuple[str, str]]:
-        """The distinct (label, speaker) that remain."""
+    def meanings(self, options: list[Fields]) -> list[Fields]:
+        """The readings that remain, one for each label and speaker."""
+        if len(options) == 1:
+            return options
         options = [o for o in options if all(o[n].isdigit() for n in self._numbers)] or options
         known = [o for o in options if any(o[n] and o[n] in self._values[n] for n in _KEPT)]
-        return list(dict.fromkeys((o["label"], o["speaker"]) for o in known or options))
+        return list({(o["label"], o["speaker"]): o for o in known or options}.values())
