@@ -2,16 +2,19 @@
 
 usage: DIGITKERN_CORPORA=DIR python benchmarks/scale.py WORK_DIR [PART...]
 
-The parts are tenfold, classes, hundredfold and hour.
+The parts are tenfold, kernels, labels, uneven, mislabelled, hundredfold and hour.
 The larger corpora are FSDD at random speeds, tilts and noise levels, so no two recordings are the
 same. The hundredfold one needs 10 GB of disk.
 """
 
 import contextlib
+import dataclasses
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import common
 import conditions
@@ -19,6 +22,8 @@ import numpy as np
 import soundfile
 import soxr
 from common import DIGITKERN, RATE, made_up, read, row
+
+from digitkern.corpus.datadir import read_data_dir
 
 
 def resident(pid: int | str) -> int:
@@ -31,8 +36,14 @@ def resident(pid: int | str) -> int:
     return 0
 
 
-def measure(name: str, command: str, *arguments: object) -> None:
-    start, peak = time.perf_counter(), 0
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+
+
+def measure(name: str, command: str, *arguments: object, against: Cost | None = None) -> Cost:
+    """Prints the time, CPU time and peak memory, and both times as multiples of `against`."""
+    start, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     line = [DIGITKERN, command, "--quiet", *map(str, arguments)]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -40,7 +51,16 @@ def measure(name: str, command: str, *arguments: object) -> None:
             time.sleep(0.02)
     if process.returncode:
         sys.exit(f"{name} failed")
-    row(name, f"{time.perf_counter() - start:.1f} s", f"{peak / 1e6:.0f} MB")
+    cost = Cost(time.perf_counter() - start, sum(os.times()[2:4]) - used)
+    ratios = "{:.1f} ({:.1f} in CPU time)".format(*np.divide(cost, against)) if against else ""
+    row(name, *(f"{seconds:.1f} s" for seconds in cost), f"{peak / 1e6:.0f} MB", ratios)
+    return cost
+
+
+def train(name: str, folder: Path, *options: object, against: Cost | None = None) -> Cost:
+    """Measures `train`, which leaves its model beside `folder` as model.h5."""
+    model = folder.with_name("model.h5")
+    return measure(f"`train`, {name}", "train", *options, folder, model, against=against)
 
 
 def enlarged(folder: Path, utterances, times: int) -> Path:
@@ -59,30 +79,87 @@ def enlarged(folder: Path, utterances, times: int) -> Path:
     return folder if folder.exists() else made_up(folder, recordings())
 
 
-def tenfold(work: Path, utterances) -> None:
-    folders = {"3,000 (FSDD)": work / "fsdd", "30,000": enlarged(work / "x10", utterances, 10)}
-    for name, folder in folders.items():
-        common.digitkern("featurize", folder, work / "warm.h5")  # both start with cached files
-        measure(f"`train`, {name}", "train", folder, work / "model.h5")
-    measure("`train --augment 2`, 30,000", "train", "--augment", 2, work / "x10", work / "two.h5")
+def compounds(folder: Path, utterances, counts: list[int], wrong_spans: int = 0) -> Path:
+    """Words of three digits run together, with counts[i] takes of the i-th word.
 
-
-def classes(work: Path, utterances) -> None:
-    """Forty two-syllable words: each digit followed by 0, 1, 2 or 3."""
+    Wrong spans are one more label: two such words joined, or half of one.
+    """
+    rng = np.random.default_rng(0)
     sounds = {(u.speaker, u.text, common.take(u)): read(u.source) for u in utterances}
-    pairs = (
-        (
-            f"{speaker}-{label}{second}-{take}",
-            label + second,
-            speaker,
-            np.append(sound, sounds[speaker, second, take]),
-        )
-        for (speaker, label, take), sound in sounds.items()
-        for second in "0123"
+    speakers = sorted({u.speaker for u in utterances})
+    words = [f"{number:03}" for number in rng.permutation(1000)[: len(counts)]]
+
+    def spoken(digits: str, speaker: str) -> np.ndarray:
+        return np.concatenate([sounds[speaker, digit, rng.integers(50)] for digit in digits])
+
+    def recordings():
+        for word, count in zip(words, counts, strict=True):
+            for take in range(count):
+                speaker = speakers[take % len(speakers)]
+                yield f"{word}-{take}", word, speaker, spoken(word, speaker)
+        for take in range(wrong_spans):
+            speaker = speakers[take % len(speakers)]
+            first, second = rng.choice(words, 2, p=np.divide(counts, sum(counts)))
+            spans = [spoken(first + second, speaker), *np.array_split(spoken(first, speaker), 2)]
+            yield f"wrong-{take}", "wrong", speaker, spans[rng.integers(3)]
+
+    return folder if folder.exists() else made_up(folder, recordings())
+
+
+def with_wrong_labels(folder: Path, utterances, share: float) -> Path:
+    rng = np.random.default_rng(0)
+    texts = sorted({u.text for u in utterances})
+    changed = (
+        dataclasses.replace(u, text=str(rng.choice([t for t in texts if t != u.text])))
+        if rng.random() < share
+        else u
+        for u in utterances
     )
-    measure(
-        "`train`, 12,000 in 40 classes", "train", made_up(work / "forty", pairs), work / "model.h5"
-    )
+    return common.subset(folder, changed)
+
+
+def tenfold(work: Path, utterances) -> None:
+    large = enlarged(work / "x10", utterances, 10)
+    for folder in (large, work / "fsdd"):
+        common.digitkern("featurize", folder, work / "warm.h5")  # both start with cached files
+    small = train("3,000 (FSDD), two copies", work / "fsdd", "--augment", 2)
+    train("30,000, two copies", large, "--augment", 2, against=small)
+
+
+def kernels(work: Path, utterances) -> None:
+    linear = train("2,700, linear kernel", work / "train")
+    for kernel in ("rbf", "poly", "lp"):
+        train(f"2,700, `--kernel {kernel}`", work / "train", "--kernel", kernel, against=linear)
+
+
+def labels(work: Path, utterances) -> None:
+    few = train("125 labels of six takes", compounds(work / "few", utterances, [6] * 125))
+    train("500 labels of six takes", compounds(work / "many", utterances, [6] * 500), against=few)
+
+
+def uneven(work: Path, utterances) -> None:
+    """Against as many recordings in ten labels."""
+    counts = np.geomspace(800, 1, 100).round().astype(int).tolist()
+    folder = compounds(work / "uneven", utterances, counts, 21_000 - sum(counts))
+    even = train("21,000 in ten labels", enlarged(work / "x7", utterances, 7), "--augment", 0)
+    train("21,000 in 100 uneven labels and wrong spans", folder, "--augment", 0, against=even)
+
+
+def mislabelled(work: Path, utterances) -> None:
+    """Trains on enlargements of the official training set, and tests on the official test set."""
+    official = [u for u in utterances if common.take(u) >= 5]
+    for digits, count, times in (("0123456789", 30_000, 12), ("59", 9000, 17)):
+        spoken = [u for u in official if u.text in digits]
+        pool = read_data_dir(enlarged(work / f"pool-{digits}", spoken, times))
+        chosen = [pool[place] for place in np.linspace(0, len(pool) - 1, count, dtype=int)]
+        tested = (u for u in utterances if common.take(u) < 5 and u.text in digits)
+        test, clean = common.subset(work / "tested", tested), None
+        for share in (0, 0.15):
+            name = f"{count:,} in {len(digits)} labels, {share:.0%} wrong"
+            folder = with_wrong_labels(work / f"wrong-{digits}-{share}", chosen, share)
+            clean = train(name, folder, against=clean)
+            accuracy = common.result("evaluate", work / "model.h5", test)["accuracy"]
+            row("Its accuracy on the test takes", f"{accuracy:.1%}")
 
 
 def hundredfold(work: Path, utterances) -> None:
@@ -114,7 +191,8 @@ def hour(work: Path, utterances) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tenfold, classes, hundredfold, hour)}
+    every = tenfold, kernels, labels, uneven, mislabelled, hundredfold, hour
+    parts = {part.__name__: part for part in every}
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(parts):
         sys.exit(__doc__)
     folder = Path(sys.argv[1]).resolve()

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from libsvm import svmutil
@@ -5,6 +7,7 @@ from libsvm import svmutil
 from digitkern.base.errors import UserError
 from digitkern.base.spool import Spool
 from digitkern.numerics import adaptation, calibration, solver, subspace, svm, working_set
+from digitkern.numerics.kernel_matrix import KernelMatrix, StoredMatrix
 from digitkern.numerics.kernels import Kernel, fit_scaling
 from digitkern.numerics.working_set import Trainer
 
@@ -16,10 +19,14 @@ def blobs(count=600, classes=3, spread=0.6, width=10):
     return (vectors / np.sqrt(width)).astype(np.float32), labels
 
 
-def fit(rows, labels, kernel, scheme="ovr", cost=1.0):
-    trainer = Trainer(rows, kernel, cost, jobs=2)
+def shuffle(count):
+    return np.random.default_rng(0).permutation(count)
+
+
+def fit(rows, labels, kernel, scheme="ovr", form=KernelMatrix, jobs=2):
+    trainer = Trainer(form(rows, kernel, jobs), shuffle(len(labels)))
     coding = svm.coding_matrix(labels.max() + 1, scheme)
-    problems = trainer.fit(labels, coding, np.arange(len(labels)))
+    problems = trainer.fit(labels, coding, 1.0)
     return trainer.machine(problems), problems, coding
 
 
@@ -59,17 +66,17 @@ def test_the_lp_kernel_is_linear_plus_polynomial():
 
 @pytest.mark.parametrize("name", ["linear", "poly", "lp", "rbf"])
 @pytest.mark.parametrize("cramped", [False, True])
-def test_the_working_set_gives_the_full_solves_answer(name, cramped, monkeypatch):
+@pytest.mark.parametrize("form", [KernelMatrix, StoredMatrix])
+def test_the_working_set_gives_the_full_solves_answer(name, cramped, form, monkeypatch):
     vectors, labels = blobs(3000, spread=1)
     rows = vectors
-    if cramped:  # rows and kernels on disk, and sets that shed members
-        monkeypatch.setattr(working_set, "_ROOMY", 100)
+    if cramped:  # rows and kernels on disk
         monkeypatch.setattr(working_set, "_CACHED_VALUES", 400_000)
         rows = Spool(10, memory_bytes=1000)
         for block in np.array_split(vectors, 200):
             rows.append(block)
     kernel = Kernel(name)
-    machine, problems, coding = fit(rows, labels, kernel)
+    machine, problems, coding = fit(rows, labels, kernel, form=form)
     assert max(len(problem.members) for problem in problems) < 1500
     values = kernel(vectors, vectors)
     coefficients, bias = solver.Gram(values).solve(np.arange(3000), coding[labels, 0], 1.0)
@@ -82,7 +89,7 @@ def test_a_problems_summary_has_the_true_margin_and_counts():
     vectors, labels = blobs(classes=2)
     machine, [problem], _ = fit(vectors, labels, Kernel("linear"), "ovo")
     predicted, _, model = libsvm_decisions(vectors, labels, "-t 0 -c 1")
-    count, support, errors, margin = problem.summary()
+    count, support, errors, margin = problem.summary
     assert (count, errors) == (600, (predicted != labels).sum())
     assert support == pytest.approx(model.l, abs=2)
     assert margin == pytest.approx(1 / np.linalg.norm(machine.weights), rel=1e-3)
@@ -95,9 +102,10 @@ def test_a_tied_vote_goes_to_the_larger_sum_of_decisions_then_the_earlier_class(
 
 
 @pytest.mark.parametrize("degree", [60, 1000])
-def test_a_kernel_that_would_overflow_is_refused(degree):
+@pytest.mark.parametrize("form", [KernelMatrix, StoredMatrix])
+def test_a_kernel_that_would_overflow_is_refused(degree, form):
     with pytest.raises(UserError, match="--degree"):
-        fit(*blobs(), Kernel("lp", degree))
+        fit(*blobs(), Kernel("lp", degree), form=form)
 
 
 def test_a_solve_that_hits_libsvms_iteration_cap_is_refused():
@@ -107,10 +115,79 @@ def test_a_solve_that_hits_libsvms_iteration_cap_is_refused():
         solver.Gram(vectors @ vectors.T).solve(np.arange(30), rng.choice([-1.0, 1], 30), 1e9)
 
 
-def test_too_many_support_vectors_are_refused(monkeypatch):
-    monkeypatch.setattr(working_set, "MOST_VECTORS", 300)
-    with pytest.raises(UserError, match="more than 300 support vectors"):
-        fit(*blobs(2000, spread=0), Kernel("linear"))
+@pytest.fixture
+def small_sets(monkeypatch):
+    for name, size in ("EXACT_VECTORS", 400), ("_MOST_VECTORS", 600), ("_PART_VECTORS", 300):
+        monkeypatch.setattr(working_set, name, size)
+
+
+def leaves(problem):
+    return [leaf for part in problem.parts for leaf in leaves(part)] or [problem]
+
+
+@pytest.mark.parametrize("name", ["linear", "rbf"])
+def test_wrong_labels_split_a_problem_at_no_cost_in_accuracy(name, small_sets):
+    vectors, truth = blobs(6000, classes=2)
+    labels = (truth ^ (np.random.default_rng(1).random(6000) < 0.15))[:3000]
+    train, test, kernel = vectors[:3000], vectors[3000:], Kernel(name)
+    machine, [problem], coding = fit(train, labels, kernel, "ovo")
+    parts = leaves(problem)
+    assert len(parts) > 1 and max(len(part.members) for part in parts) <= 600
+    np.testing.assert_array_equal(sum(part.signs for part in parts), coding[labels, 0])
+
+    exact, bias = solver.Gram(kernel(train, train)).solve(np.arange(3000), coding[labels, 0], 1.0)
+    expected = ((kernel(test, train) @ exact + bias < 0) == truth[3000:]).mean()
+    assert ((machine.decisions(test)[:, 0] < 0) == truth[3000:]).mean() > expected - 0.01
+    errors = ((machine.decisions(train)[:, 0] < 0) != labels).sum()
+    assert problem.summary[0] == 3000 and problem.summary[2] == errors
+    alone = fit(train, labels, kernel, "ovo", jobs=1)[0]
+    np.testing.assert_array_equal(alone.decisions(test), machine.decisions(test))
+
+
+def test_a_side_of_one_vector_is_in_every_part():
+    labels = (np.arange(3000) > 0).astype(int)
+    problem = working_set.Problem.start(1 - 2 * labels, 1.0, np.arange(3000))
+    problem.split(4, np.arange(3000))
+    assert [part.signs[0] for part in problem.parts] == [1] * 4
+    assert (sum(part.signs[1:] for part in problem.parts) == -1).all()
+
+
+@pytest.mark.parametrize("form", [KernelMatrix, StoredMatrix])
+@pytest.mark.parametrize("split", [False, True])
+def test_held_out_decisions_are_close_to_those_of_training_without_the_fold(form, split, request):
+    if split:
+        request.getfixturevalue("small_sets")
+    (vectors, labels), folds = blobs(3000), np.arange(3000) % 4
+    trainer = Trainer(form(vectors, Kernel("linear"), 2), shuffle(3000))
+    problems = trainer.fit(labels, svm.coding_matrix(3, "ovr"), 1.0)
+    assert any(problem.parts for problem in problems) == split
+    judged = [np.flatnonzero(folds == fold)[: 100 * fold] for fold in range(4)]
+    decisions = trainer.held_out_decisions(problems, folds, judged)
+    assert [len(part) for part in decisions] == [0, 100, 200, 300]
+    retrained = fit(vectors[folds != 3], labels[folds != 3], Kernel("linear"))[0]
+    assert np.abs(decisions[3] - retrained.decisions(vectors[judged[3]])).mean() < 0.15
+
+
+def test_libsvm_gets_one_openmp_thread_and_the_callers_limit_is_kept(monkeypatch):
+    library, limits = solver.native.libsvm, []
+    if not hasattr(library, "omp_get_max_threads"):
+        pytest.skip("libsvm was built without OpenMP")
+    train = library.svm_train
+
+    def spy(*arguments):
+        limits.append(library.omp_get_max_threads())
+        return train(*arguments)
+
+    def solve():
+        library.omp_set_num_threads(3)
+        solver.Gram(np.eye(2)).solve(np.arange(2), np.array([1, -1]), 1.0)
+        limits.append(library.omp_get_max_threads())
+
+    monkeypatch.setattr(library, "svm_train", spy)
+    thread = threading.Thread(target=solve)
+    thread.start()
+    thread.join()
+    assert limits == [1, 3]
 
 
 @pytest.mark.parametrize("method", ["global", "standard"])
@@ -130,6 +207,30 @@ def test_familiarity_is_the_cosine_to_the_principal_subspace():
         subspace.familiarity(vectors, basis[None])[:, 0], expected, atol=1e-3
     )
     assert not subspace.directions(np.empty((0, 0))).any()
+
+
+def test_held_out_familiarity_is_that_of_subspaces_fitted_without_the_fold():
+    vectors, labels = blobs(700, width=200)
+    vectors *= np.geomspace(1, 0.01, 200, dtype=np.float32)
+    order, folds = np.arange(700), np.arange(700) % 2
+    judged = [np.flatnonzero(folds == fold) for fold in range(2)]
+    _, cosines = subspace.fit_subspaces(vectors, labels, order, folds, judged, 2)
+    rest = folds != 1
+    bases, _ = subspace.fit_subspaces(vectors[rest], labels[rest], order[:350], folds[rest], [], 1)
+    np.testing.assert_allclose(cosines[1], subspace.familiarity(vectors[~rest], bases), atol=5e-3)
+
+
+@pytest.mark.parametrize("sizes", [(1, 3, 200), (1, 2, 9), (4, 4, 4)])
+def test_every_subspace_has_the_same_rank_and_holds_a_small_classs_own_vectors(sizes):
+    labels = np.repeat(np.arange(3), sizes)
+    vectors, order = blobs(len(labels), width=300)[0], np.arange(len(labels))[::-1]
+    judged = [np.flatnonzero(order % 2 == fold) for fold in range(2)]
+    bases, cosines = subspace.fit_subspaces(vectors, labels, order, order % 2, judged, 2)
+    for basis in bases:
+        np.testing.assert_allclose(basis @ basis.T, np.eye(min(sizes[2], subspace.RANK)), atol=1e-3)
+    own = subspace.familiarity(vectors, bases)[np.arange(len(labels)), labels]
+    np.testing.assert_allclose(own[labels < 2], 1, atol=1e-3)
+    assert all(((part > 0) & (part < 0.9)).all() for part in cosines)
 
 
 def test_calibration_recovers_a_known_sharpness_and_is_humble_on_little_evidence():

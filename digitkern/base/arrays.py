@@ -11,7 +11,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 _BLOCK_VALUES = 1 << 21
-_CACHED_VALUES = 1 << 26
+_CACHED_VALUES = 1 << 27
 
 
 class Rows(Protocol):

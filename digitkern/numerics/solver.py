@@ -4,42 +4,51 @@ import contextlib
 import ctypes
 import re
 import threading
-import weakref
+from collections.abc import Iterator
 
 import numpy as np
 from libsvm import svm as native
-from numpy.typing import NDArray
 
 from digitkern.base.arrays import Floats, Ints
 from digitkern.base.errors import UserError
 
 TOLERANCE = 1e-3
 _LARGEST_KERNEL_VALUE = 1e5  # libsvm caches float32; decisions go wrong long before it overflows
-_NODE = np.dtype(native.svm_node)
+_CACHE_MEGABYTES = 200
+_ITERATIONS = re.compile(rb"#iter = (\d+)")
 
-_spare_buffers: list[NDArray[np.void]] = []
 _progress = threading.local()
 
 
 def _note_progress(message: bytes) -> None:
-    if found := re.search(rb"#iter = (\d+)", message):
+    if found := _ITERATIONS.search(message):
         _progress.iterations = int(found[1])
 
 
 _PRINT_HOOK = native.PRINT_STRING_FUN(_note_progress)
 
 
-def _borrow(size: int) -> NDArray[np.void]:
-    """Room for nodes, used before if possible: faulting in fresh pages costs as much as a solve."""
-    with contextlib.suppress(IndexError):
-        if len(buffer := _spare_buffers.pop()) >= size:
-            return buffer
-        del buffer
-    return np.empty(2 * size, _NODE)  # pages that are never touched cost nothing
+@contextlib.contextmanager
+def _one_openmp_thread() -> Iterator[None]:
+    """Stops libsvm from starting a thread for every core. The limit is the calling thread's own."""
+    if not hasattr(native.libsvm, "omp_set_num_threads"):
+        yield
+        return
+    before = native.libsvm.omp_get_max_threads()
+    native.libsvm.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        native.libsvm.omp_set_num_threads(before)
 
 
 class Gram:
-    """A kernel matrix, (N, N), in libsvm's layout, for any number of solves on subsets of it."""
+    """A kernel matrix, (N, N), in libsvm's layout, for any number of solves on subsets of it.
+
+    A row is an array of 16-byte nodes, each an index and a value: first the row's number from 1,
+    then its kernel values. Training finds these by position and never reads an index, so two rows
+    are interleaved to halve the memory, each with its values where the other's indices would be.
+    """
 
     def __init__(self, values: Floats) -> None:
         largest = values.diagonal().max()
@@ -49,16 +58,16 @@ class Gram:
                 f"accurately ({_LARGEST_KERNEL_VALUE:.0e}); lower --degree or --gamma"
             )
         count = len(values)
-        buffer = _borrow(count * (count + 2))
-        nodes = buffer[: count * (count + 2)].reshape(count, count + 2)
-        nodes["index"] = np.append(np.arange(count + 1), -1)
-        nodes["value"][:, 0] = np.arange(1, count + 1)
-        nodes["value"][:, 1:-1] = values
-        self._nodes = nodes
-        weakref.finalize(self, _spare_buffers.append, buffer)
+        pair, place = np.divmod(np.arange(count), 2)
+        self._pairs = pairs = np.empty(((count + 1) // 2, count + 1, 2))
+        pairs[pair, 0, place] = np.arange(1, count + 1)
+        pairs[:, 1:, 0] = values[0::2]
+        pairs[: count // 2, 1:, 1] = values[1::2]
+        first_node = pairs.ctypes.data - native.svm_node.value.offset
+        self._addresses = first_node + pair * pairs.strides[0] + place * pairs.strides[2]
 
     def solve(
-        self, rows: Ints, signs: Floats, cost: float, tolerance: float = TOLERANCE
+        self, rows: Ints, signs: Ints | Floats, cost: float, tolerance: float = TOLERANCE
     ) -> tuple[Floats, float]:
         """Maximises Goddard 4 over `rows`, (M,), whose classes are `signs`, (M,), of ±1.
 
@@ -68,7 +77,7 @@ class Gram:
         if not ((signs > 0).any() and (signs < 0).any()):
             return np.zeros(len(rows)), float(signs[:1].sum())
         targets = np.ascontiguousarray(signs, np.float64)
-        addresses = (self._nodes.ctypes.data + rows * self._nodes.strides[0]).astype(np.uintp)
+        addresses = self._addresses[rows].astype(np.uintp)
         # The constructors loop over elements in Python and reset the process-wide print hook.
         problem = native.svm_problem.__new__(native.svm_problem)
         problem.l = len(rows)
@@ -77,11 +86,12 @@ class Gram:
         parameter = native.svm_parameter.__new__(native.svm_parameter)
         parameter.svm_type = native.svm_forms.C_SVC
         parameter.kernel_type = native.kernel_names.PRECOMPUTED
-        parameter.C, parameter.eps, parameter.cache_size = cost, tolerance, 100
+        parameter.C, parameter.eps, parameter.cache_size = cost, tolerance, _CACHE_MEGABYTES
         native.libsvm.svm_set_print_string_function(_PRINT_HOOK)
 
         _progress.iterations = 0
-        pointer = native.libsvm.svm_train(problem, parameter)
+        with _one_openmp_thread():
+            pointer = native.libsvm.svm_train(problem, parameter)
         model = pointer.contents
         coefficients = np.zeros(len(rows))
         support = np.array(model.sv_indices[: model.l], int) - 1

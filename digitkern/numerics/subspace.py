@@ -4,22 +4,89 @@ An SVM only weighs classes against each other; a foreign word can be far from it
 unlike the winner. Shapes: N vectors of D dimensions, C classes, rank R.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from digitkern.base.arrays import Floats
+from digitkern.base.arrays import Floats, Ints, Rows, take
+from digitkern.base.parallel import in_threads
+from digitkern.numerics.kernels import squared_norms
 
 RANK = 32
+_EXAMPLES = 256  # of each class
+_SKETCH = 48  # directions that subspace iteration follows, of which the first RANK settle soonest
+_GROUP = 5  # classes that one thread fits together
 
 
-def directions(gram: Floats) -> Floats:
-    """From the inner products of N vectors, (N, N) -> (R, N): the mixtures of them that are their
-    principal directions, of unit length. Missing directions are zero."""
-    values, vectors = np.linalg.eigh(gram)
+def directions(gram: Floats, rough: bool = False) -> Floats:
+    """From the inner products of N vectors, (N, N) -> (up to R, N): the mixtures of them that are
+    their principal directions, of unit length. Rough ones come from subspace iteration."""
+    if rough and len(gram) > 2 * _SKETCH:
+        gram = gram.astype(np.float64)
+        span = gram[:, :_SKETCH]
+        for _ in range(2):
+            span = np.linalg.qr(gram @ (gram @ (gram @ span)))[0]
+        values, vectors = np.linalg.eigh(span.T @ gram @ span)
+        vectors = span @ vectors
+    else:
+        values, vectors = np.linalg.eigh(gram)
     values, vectors = values[::-1][:RANK], vectors[:, ::-1][:, :RANK]
     real = values > 1e-4 * values[:1]
-    mixtures = np.zeros((RANK, len(gram)), np.float32)
-    mixtures[: real.sum()] = (vectors[:, real] / np.sqrt(values[real])).T
+    mixtures: Floats = (vectors[:, real] / np.sqrt(values[real])).T.astype(np.float32)
     return mixtures
+
+
+def completed(basis: Floats, common: Floats) -> Floats:
+    """Orthonormal directions, (K, D), made up to R from the first of `common`, (R, D).
+
+    A cosine grows with the rank, so a class with few vectors would otherwise lose to every large
+    one. It borrows the directions along which all the vectors vary.
+    """
+    extra = common[: max(0, len(common) - len(basis))]
+    if not len(extra):
+        return basis
+    extra = extra - (extra @ basis.T) @ basis
+    values, vectors = np.linalg.eigh(extra @ extra.T)
+    real = values > 1e-3
+    return np.concatenate([basis, (vectors[:, real] / np.sqrt(values[real])).T @ extra])
+
+
+def fit_subspaces(
+    rows: Rows, classes: Ints, order: Ints, folds: Ints, judged: Sequence[Ints], jobs: int
+) -> tuple[Floats, list[Floats]]:
+    """The bases, (C, R, D), of the first vectors of each class in `order`, a shuffle of the rows.
+
+    Also, for each fold f, the familiarity of the rows `judged[f]` to subspaces fitted without that
+    fold, (len(judged[f]), C). R is less than RANK if every class has fewer vectors than that.
+    """
+    shuffled = classes[order]
+    examples = [order[shuffled == label][:_EXAMPLES] for label in range(classes.max() + 1)]
+    omitted = [-1, *range(len(judged))]  # no fold is -1, so the first subspaces have every vector
+    sizes = [[np.count_nonzero(folds[chosen] != f) for chosen in examples] for f in omitted]
+    ranks = np.minimum(sizes, RANK)
+
+    def fit(chosen: Ints) -> list[Floats]:
+        return _bases_without(take(rows, chosen), folds[chosen], omitted)
+
+    uneven = ranks.min(axis=1) < ranks.max(axis=1)
+    pooled = fit(order[: _EXAMPLES if uneven.any() else 0])
+    common = [basis[:rank] for basis, rank in zip(pooled, ranks.max(axis=1), strict=True)]
+    bases = np.zeros((len(examples), ranks.max(), rows.shape[1]), np.float32)
+    tests = [_unit(take(rows, chosen)) for chosen in judged]
+    held_out = [np.zeros((len(chosen), len(examples)), np.float32) for chosen in judged]
+
+    def fit_group(labels: range) -> None:
+        fitted = [map(completed, fit(examples[label]), common) for label in labels]
+        whole, *by_fold = zip(*fitted, strict=True)
+        for label, basis in zip(labels, whole, strict=True):
+            bases[label, : len(basis)] = basis
+        for cosines, test, partial in zip(held_out, tests, by_fold, strict=True):
+            projections = _split_like(np.concatenate(partial) @ test.T, partial)
+            cosines[:, labels] = np.transpose([np.linalg.norm(p, axis=0) for p in projections])
+
+    every = range(len(examples))
+    in_threads(fit_group, [every[first : first + _GROUP] for first in every[::_GROUP]], jobs)
+    return bases, held_out
 
 
 def familiarity(vectors: Floats, bases: Floats) -> Floats:
@@ -29,3 +96,26 @@ def familiarity(vectors: Floats, bases: Floats) -> Floats:
     lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-20)
     cosines: Floats = np.linalg.norm(projections, axis=2) / lengths
     return cosines
+
+
+def _bases_without(vectors: Floats, folds: Ints, omitted: Sequence[int]) -> list[Floats]:
+    """The principal directions of `vectors`, (N, D), without each of the `omitted` folds in turn.
+    Only the first are exact."""
+    gram = vectors @ vectors.T
+    mixtures: list[Floats] = []
+    for fold in omitted:
+        kept = folds != fold
+        found = directions(gram[np.ix_(kept, kept)], rough=bool(mixtures))
+        mixtures.append(np.zeros((len(found), len(kept)), np.float32))
+        mixtures[-1][:, kept] = found
+    return _split_like(np.concatenate(mixtures) @ vectors, mixtures)
+
+
+def _unit(vectors: Floats) -> Floats:
+    """(N, D), scaled in place to unit length."""
+    vectors /= np.maximum(np.sqrt(squared_norms(vectors)), 1e-20)[:, None]
+    return vectors
+
+
+def _split_like(joined: Floats, parts: Sequence[Floats]) -> list[Floats]:
+    return np.split(joined, np.cumsum([len(part) for part in parts[:-1]], dtype=int))

@@ -4,30 +4,40 @@ Each two-class problem is solved on a small working set. One pass over all the v
 those that violate the margin, and the worst join the set. When none is left the solution meets the
 optimality conditions of the full problem, so it is the full problem's solution.
 
+Wrong labels and overlapping classes make very many support vectors, and the work grows with the
+square of their number. Such a problem is split at random into parts, each part is solved in the
+same way, and their decision functions are averaged.
+
 Shapes: N vectors of D dimensions, C classes, P problems, M vectors in a working set.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from digitkern.base.arrays import Floats, Ints, Rows, block_slices, take
+from digitkern.base.arrays import Floats, Ints, Rows
 from digitkern.base.errors import UserError
 from digitkern.base.parallel import in_threads
 from digitkern.base.spool import Spool
-from digitkern.numerics.kernels import Kernel
+from digitkern.numerics.kernel_matrix import KernelMatrix, blocks
 from digitkern.numerics.solver import TOLERANCE, Gram
 from digitkern.numerics.svm import Machine
 
-MOST_VECTORS = 9000  # in one working set: libsvm's copy of its kernel then takes 1.3 GB
+EXACT_VECTORS = 3000  # a problem whose working set stays below this is never split
+_MOST_VECTORS = 6000  # one that is nearly solved may go on to this size
+_PART_VECTORS = 2000  # what a part's working set should come to
+_MOST_PARTS = 8  # of one split; a part may be split again
 _FIRST = 120  # vectors of each side to start from
-_GROWTH = 200
-_ROUGH = 0.05  # the tolerance of a refit
-_ROOMY = 1500  # a larger set sheds vectors that lie well outside the margin
+_GROWTH = 120  # may join in a round, or more if there are many support vectors
+_ROUGH = 0.1  # the tolerance while a set is far from complete, of a part and of a refit
+_NEAR = 1.04  # a vector with a lower margin joins the set, as it might else cost a round
+_FAR = 1.3  # one with a higher margin leaves it; refits need those in between
 _SHEDDING_ROUNDS = 30  # after these, sets only grow, which guarantees an end
-_CACHED_VALUES = 1 << 25  # of the kernel matrices that stay in memory between rounds
-_MOST_FILES = 200  # larger ones go to disk, unless there are more problems than this
+_CACHED_VALUES = 1 << 26  # of the kernel matrices that stay in memory between rounds
+_MOST_FILES = 200  # the others go to disk, up to this number
 
 
 @dataclass(eq=False)
@@ -35,128 +45,157 @@ class Problem:
     """One two-class problem, with its solution on the current working set."""
 
     signs: Ints  # (N,): 1, -1, or 0 for a vector that takes no part
+    cost: float
     members: Ints  # (M,)
+    final_tolerance: float
     gram: Rows | None = None  # from the last solve
     known: Ints = field(default_factory=lambda: np.empty(0, int))  # the first members' rows in it
+    tolerance: float = _ROUGH  # of the next solve
     coefficients: Floats = field(default_factory=lambda: np.empty(0))  # (M,)
     bias: float = 0.0
-    decisions: Floats = field(default_factory=lambda: np.empty(0))  # (M,)
+    parts: list["Problem"] = field(default_factory=list)  # if it was split
+    # Once it is solved: the counts of vectors, support vectors and training errors, and 1 / |w|.
+    summary: tuple[int, int, int, float] | None = None
 
-    def summary(self) -> tuple[int, int, int, float]:
-        """The counts of vectors, support vectors and training errors, and the margin 1 / |w|."""
-        errors = self.signs[self.members] * self.decisions <= 0
-        squared_length = float(self.coefficients @ (self.decisions - self.bias))
-        total, support, wrong = (
-            int(np.count_nonzero(a)) for a in (self.signs, self.coefficients, errors)
-        )
-        return total, support, wrong, max(squared_length, 1e-30) ** -0.5
+    @classmethod
+    def start(cls, signs: Ints, cost: float, order: Ints, tolerance: float = TOLERANCE) -> Self:
+        members = np.concatenate([side[:_FIRST] for side in _sides(signs, order)])
+        return cls(signs, cost, members, tolerance)
+
+    def split(self, count: int, order: Ints) -> None:
+        """Deals each side's vectors into parts. A side with too few goes round again.
+
+        With C times `count`, a part's loss would estimate the whole's, but the part would follow
+        wrong labels too closely. With C as it is, the average would underfit. Parts take the
+        geometric mean of the two.
+        """
+        sides, cost = _sides(self.signs, order), self.cost * count**0.5
+        for number in range(count):
+            signs = np.zeros_like(self.signs)
+            for side in sides:
+                dealt = side[number % len(side) :: count]
+                signs[dealt] = self.signs[dealt]
+            self.parts.append(Problem.start(signs, cost, order, _ROUGH))
+        self.gram = None
+
+    def average(self, parts: Sequence["Problem"]) -> None:
+        """Takes the mean of the parts' decision functions as the solution."""
+        self.members = np.concatenate([part.members for part in parts])
+        self.coefficients = np.concatenate([part.coefficients for part in parts]) / len(parts)
+        self.bias = float(np.mean([part.bias for part in parts]))
+
+    def finish(self, decisions: Floats) -> None:
+        """Notes the summary, from the solution's decisions, (N,)."""
+        squared_length = float(self.coefficients @ (decisions[self.members] - self.bias))
+        errors = (self.signs != 0) & (self.signs * decisions <= 0)
+        total, wrong = int(np.count_nonzero(self.signs)), int(np.count_nonzero(errors))
+        self.summary = total, len(support_rows([self])), wrong, max(squared_length, 1e-30) ** -0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    rows: Rows
-    kernel: Kernel
-    cost: float
-    jobs: int = 1
+    matrix: KernelMatrix
+    order: Ints  # (N,): a shuffle of the rows, which decides the first working sets and any parts
+    on_round: Callable[[], object] = lambda: None
 
-    def fit(
-        self,
-        classes: Ints,
-        coding: Ints,
-        order: Ints,
-        on_round: Callable[[], object] = lambda: None,
-    ) -> list[Problem]:
-        """Solves each column of `coding`, (C, P), for vectors of the given `classes`, (N,).
-
-        The first working sets are taken from the start of `order`, a shuffle of the rows.
-        """
-        problems = [Problem(signs, _first_members(signs, order)) for signs in coding.T[:, classes]]
-        unsolved, rounds = problems, 0
-        while unsolved:
-            in_threads(lambda problem: self._solve(problem, len(problems)), unsolved, self.jobs)
-            decisions = self.decisions(self.machine(unsolved))
-            rounds += 1
-            unsolved = [
-                problem
-                for problem, values in zip(unsolved, decisions.T, strict=True)
-                if _admit_violators(problem, values, shed=rounds <= _SHEDDING_ROUNDS)
-            ]
-            on_round()
+    def fit(self, classes: Ints, coding: Ints, cost: float) -> list[Problem]:
+        """Solves each column of `coding`, (C, P), for vectors of the given `classes`, (N,)."""
+        problems = [Problem.start(column[classes], cost, self.order) for column in coding.T]
+        self._fit(problems)
         return problems
 
-    def refit_without(self, problems: Sequence[Problem], folds: Ints) -> list[list[Problem]]:
-        """For each fold, the problems solved on their working sets less that fold's vectors.
+    def held_out_decisions(
+        self, problems: Sequence[Problem], folds: Ints, judged: Sequence[Ints]
+    ) -> list[Floats]:
+        """For each fold f, the decisions on the rows `judged[f]`, (len(judged[f]), P), of the
+        problems solved on their working sets less that fold's vectors.
 
-        `folds`, (N,), counts from 0. No kernel value is computed anew, which makes this cheap; it
-        is close to an exact refit, as a working set holds every vector that was ever near a margin.
+        `folds`, (N,), counts from 0. The working sets' kernels are reused, which makes this cheap;
+        it is close to an exact refit, as a working set holds every vector that is near a margin.
         """
-
-        def refit(problem: Problem) -> list[Problem]:
-            gram = Gram(self._gram(problem))
-            refits = []
-            for fold in range(folds.max() + 1):
-                kept = np.flatnonzero(folds[problem.members] != fold)
-                part = Problem(problem.signs, problem.members[kept])
-                signs = part.signs[part.members].astype(np.float64)
-                part.coefficients, part.bias = gram.solve(kept, signs, self.cost, _ROUGH)
-                refits.append(part)
-            return refits
-
-        return [list(fold) for fold in zip(*in_threads(refit, problems, self.jobs), strict=True)]
+        if not judged:
+            return []
+        refits = in_threads(lambda p: self._refit(p, folds), problems, self.matrix.jobs)
+        return [
+            self.matrix.decisions(*_solutions(solved), chosen).T
+            for chosen, *solved in zip(judged, *refits, strict=True)
+        ]
 
     def machine(self, problems: Sequence[Problem]) -> Machine:
-        """The solutions as one machine; a linear one has collapsed to its weights."""
-        support = support_rows(problems)
-        coefficients = np.zeros((len(support), len(problems)), np.float32)
-        for column, problem in enumerate(problems):
-            used = problem.coefficients != 0
-            places = np.searchsorted(support, problem.members[used])
-            coefficients[places, column] = problem.coefficients[used]
-        bias = np.array([problem.bias for problem in problems], np.float32)
-        if self.kernel.name != "linear":
-            return Machine(self.kernel, take(self.rows, support), coefficients, bias)
-        weights = np.zeros((len(problems), self.rows.shape[1]), np.float32)
-        for block in _blocks(0, len(support)):
-            weights += coefficients[block].T @ take(self.rows, support[block])
-        return Machine.linear(weights.T, bias)
+        return self.matrix.machine(*_solutions(problems))
 
-    def decisions(self, machine: Machine) -> Floats:
-        """(N, P)."""
-        blocks = list(block_slices(self.rows, most=1024))
-        return np.concatenate(
-            in_threads(lambda block: machine.decisions(self.rows[block]), blocks, self.jobs)
-        )
+    def decisions(self, problems: Sequence[Problem]) -> Floats:
+        """(P, N)."""
+        return self.matrix.decisions(*_solutions(problems))
 
-    def _solve(self, problem: Problem, sharing: int) -> None:
-        values = self._gram(problem)
-        signs = problem.signs[problem.members].astype(np.float64)
-        everything = np.arange(len(signs))
-        problem.coefficients, problem.bias = Gram(values).solve(everything, signs, self.cost)
-        problem.gram, problem.known = None, everything
-        if values.size * sharing <= _CACHED_VALUES:
-            problem.gram = values
-        elif sharing <= _MOST_FILES:
-            problem.gram = spool = Spool(len(values), memory_bytes=0)
-            spool.append(values)
+    def _fit(self, problems: list[Problem]) -> None:
+        unsolved, rounds = problems, 0
+        while unsolved:
+            self._solve_all(unsolved, problems)
+            rounds += 1
+            for problem, decisions in zip(unsolved, self.decisions(unsolved), strict=True):
+                _revise(problem, decisions, self.order, shed=rounds <= _SHEDDING_ROUNDS)
+            unsolved = [problem for problem in unsolved if not (problem.summary or problem.parts)]
+            self.on_round()
+        if split := [problem for problem in problems if problem.parts]:
+            self._fit([part for problem in split for part in problem.parts])
+            for problem in split:
+                problem.average(problem.parts)
+            for problem, decisions in zip(split, self.decisions(split), strict=True):
+                problem.finish(decisions)
+
+    def _refit(self, problem: Problem, folds: Ints) -> list[Problem]:
+        """The problem solved without each fold in turn."""
+        refits = [replace(problem, gram=None) for _ in range(folds.max() + 1)]
+        if problem.parts:
+            by_part = [self._refit(part, folds) for part in problem.parts]
+            for whole, *parts in zip(refits, *by_part, strict=True):
+                whole.average(parts)
+            return refits
+        gram = Gram(self._gram(problem))
+        problem.gram = None
+        for fold, without in enumerate(refits):
+            kept = np.flatnonzero(folds[problem.members] != fold)
+            without.members = problem.members[kept]
+            without.coefficients, without.bias = gram.solve(
+                kept, problem.signs[without.members], problem.cost, _ROUGH
+            )
+        return refits
+
+    def _solve_all(self, unsolved: list[Problem], problems: list[Problem]) -> None:
+        """The smallest kernel matrices of all the `problems` stay in memory for the next round."""
+        sizes = np.sort([len(problem.members) for problem in problems if not problem.parts])
+        too_large = sizes[np.cumsum(sizes**2) > _CACHED_VALUES]
+
+        def solve(problem: Problem) -> None:
+            values = self._gram(problem)
+            everything = np.arange(len(values))
+            problem.gram, problem.known = None, everything
+            if not len(too_large) or len(values) < too_large[0]:
+                problem.gram = values
+            elif len(too_large) <= _MOST_FILES:
+                problem.gram = spool = Spool(len(values), memory_bytes=0)
+                spool.append(values)
+            problem.coefficients, problem.bias = Gram(values).solve(
+                everything, problem.signs[problem.members], problem.cost, problem.tolerance
+            )
+
+        in_threads(solve, sorted(unsolved, key=lambda p: -len(p.members)), self.matrix.jobs)
 
     def _gram(self, problem: Problem) -> Floats:
         """(M, M), computing only the rows that `problem.gram` lacks."""
         known, count = len(problem.known) if problem.gram is not None else 0, len(problem.members)
+        if problem.gram is not None and problem.gram.shape[0] == known == count:
+            return problem.gram[0:count]
         gram = np.empty((count, count), np.float32)
         if problem.gram is not None:
-            for block in _blocks(0, known):
+            for block in blocks(0, known, 128):
                 wanted = problem.known[block]
-                stored = problem.gram[wanted[0] : wanted[-1] + 1][wanted - wanted[0]]
-                gram[block, :known] = (
-                    stored if stored.shape[1] == known else stored.take(problem.known, axis=1)
-                )
-        with np.errstate(over="ignore"):  # Gram refuses what overflows
-            for new in _blocks(known, count, 512):
-                fresh = take(self.rows, problem.members[new])
-                gram[new, new] = self.kernel(fresh, fresh)
-                for old in _blocks(0, new.start, 256):
-                    gram[old, new] = self.kernel(take(self.rows, problem.members[old]), fresh)
-                    gram[new, old] = gram[old, new].T
+                stored = problem.gram[wanted[0] : wanted[-1] + 1]
+                if stored.shape[1] > known:
+                    stored = stored[wanted - wanted[0]].take(problem.known, axis=1)
+                gram[block, :known] = stored
+        self.matrix.fill(gram, problem.members, known)
         return gram
 
 
@@ -164,38 +203,49 @@ def support_rows(problems: Sequence[Problem]) -> Ints:
     return np.unique(np.concatenate([p.members[p.coefficients != 0] for p in problems]))
 
 
-def _blocks(start: int, end: int, size: int = 128) -> Iterator[slice]:
-    """Vectors are gathered a few at a time: touching fresh memory costs more than multiplying."""
-    return (slice(first, min(first + size, end)) for first in range(start, end, size))
+def _solutions(problems: Sequence[Problem]) -> tuple[csr_array, Floats]:
+    """y_i alpha_i, (P, N), and b, (P,)."""
+    coefficients = csr_array(
+        (
+            np.concatenate([problem.coefficients for problem in problems], dtype=np.float32),
+            np.concatenate([problem.members for problem in problems]),
+            np.cumsum([0, *(len(problem.members) for problem in problems)]),
+        ),
+        shape=(len(problems), len(problems[0].signs)),
+    )
+    coefficients.eliminate_zeros()
+    return coefficients, np.array([problem.bias for problem in problems], np.float32)
 
 
-def _first_members(signs: Ints, order: Ints) -> Ints:
-    return np.concatenate([order[signs[order] == sign][:_FIRST] for sign in (1, -1)])
+def _sides(signs: Ints, order: Ints) -> list[Ints]:
+    shuffled = signs[order]
+    return [order[shuffled == sign] for sign in (1, -1)]
 
 
-def _admit_violators(problem: Problem, decisions: Floats, shed: bool) -> bool:
-    """Adds the worst violators to the working set; False if there is none."""
+def _revise(problem: Problem, decisions: Floats, order: Ints, shed: bool) -> None:
+    """Finishes the problem, splits it, or adds the worst violators to its working set."""
     margins = np.where(problem.signs != 0, problem.signs * decisions, np.inf)
     if np.isnan(margins).any():
         raise UserError("the kernel overflows; lower --degree or --gamma, or set --scale")
     inside = margins[problem.members]
     margins[problem.members] = np.inf
-    if margins.min() >= 1 - TOLERANCE:
-        problem.decisions = decisions[problem.members]
-        return False
-    if shed and len(inside) > _ROOMY:
-        kept = np.flatnonzero((problem.coefficients != 0) | (inside < 1.1))
+    violators = int(np.count_nonzero(margins < 1 - problem.final_tolerance))
+    support = int(np.count_nonzero(problem.coefficients))
+    if not violators and problem.tolerance == problem.final_tolerance:
+        problem.finish(decisions)
+        return
+    if violators <= support // 2:  # the next solve may be the last
+        problem.tolerance = problem.final_tolerance
+    if shed:
+        kept = np.flatnonzero((problem.coefficients != 0) | (inside < _FAR))
         problem.members, problem.known = problem.members[kept], kept
-    near = np.flatnonzero(margins < 1.02)  # those just outside would most likely cost a round
-    room = min(
-        max(_GROWTH, len(problem.members) // (2 if len(near) > 2 * len(inside) else 3)),
-        MOST_VECTORS - len(problem.members),
-    )
-    if room <= 0:
-        raise UserError(
-            f"one two-class problem needs more than {MOST_VECTORS} support vectors, the limit; "
-            "use --multiclass ovo or fewer recordings, and check the labels"
-        )
+    near = np.flatnonzero(margins < _NEAR)
+    # The worst violators of a poor solution are often harmless to the next, so few join at once.
+    room = min(max(_GROWTH, int(support * 0.6)), 3 * violators + _GROWTH // 2)
+    if len(near) > room:
+        near = near[margins[near] <= np.partition(margins[near], room)[room]]
     worst = near[np.argsort(margins[near], kind="stable")[:room]]
     problem.members = np.concatenate([problem.members, worst])
-    return True
+    if len(problem.members) > (EXACT_VECTORS if violators > support else _MOST_VECTORS):
+        parts = round((support + violators) / _PART_VECTORS)
+        problem.split(min(max(2, parts), _MOST_PARTS), order)

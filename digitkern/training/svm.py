@@ -1,21 +1,20 @@
 """Vectors to a model: scaling, the SVM, the classes' subspaces, and calibration."""
 
-import dataclasses
 import logging
 
 import numpy as np
 
-from digitkern.base.arrays import Floats, Ints, Rows, cached, take
+from digitkern.base.arrays import Floats, Ints, cached
 from digitkern.base.errors import UserError
-from digitkern.base.parallel import in_threads
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
 from digitkern.base.settings import SvmSettings
 from digitkern.data.archive import Archive
-from digitkern.data.folds import Folds, make_folds
+from digitkern.data.folds import make_folds
 from digitkern.numerics import calibration, subspace, svm
+from digitkern.numerics.kernel_matrix import kernel_matrix
 from digitkern.numerics.kernels import Kernel, ScaledRows, fit_scaling
-from digitkern.numerics.working_set import Problem, Trainer, support_rows
+from digitkern.numerics.working_set import EXACT_VECTORS, Trainer, support_rows
 from digitkern.recognition.model import Calibration, Classifier, Model
 from digitkern.training.labels import check_single_words, vocabulary
 from digitkern.training.tune import tune
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 _MOST_PAIRED_CLASSES = 100
 _CALIBRATION_FOLDS = 4
 _CALIBRATION_RECORDINGS = 4000
-_SUBSPACE_VECTORS = 256  # of each class
+_CALIBRATION_SCORES = 500_000  # recordings times labels
 # Of held-out words, by what was held out. The final model has heard every fold, and with more
 # speakers it loses about half as many; more takes of the same voices change less.
 _REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
@@ -60,74 +59,55 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
         settings = tune(rows, classes, folds, real, settings, run)
 
     kernel = Kernel(settings.kernel, settings.degree, settings.gamma)
-    trainer = Trainer(rows, kernel, settings.cost, run.jobs)
     with progress("train-svm", None, "round") as advance:
-        problems = trainer.fit(classes, coding, shuffled, lambda: advance(1))
+        matrix = kernel_matrix(rows, kernel, coding.shape[1], run.jobs)
+        trainer = Trainer(matrix, shuffled, lambda: advance(1))
+        problems = trainer.fit(classes, coding, settings.cost)
     machine, support = trainer.machine(problems), support_rows(problems)
     log.info("%d support vectors of %d, for %d labels", len(support), len(classes), len(labels))
-    summary = np.array([problem.summary() for problem in problems])
-    classifier = Classifier(settings, labels, scaling, machine, None, index.heard, summary)
+    if split := sum(bool(problem.parts) for problem in problems):
+        log.info(
+            "%d of %d two-class problems had over %d vectors near the margin, so each was solved "
+            "in parts and averaged; wrong labels and overlapping classes cause this",
+            split,
+            len(problems),
+            EXACT_VECTORS,
+        )
 
-    examples: list[Ints] = []
-    if settings.subspace_weight:
-        examples = [
-            shuffled[classes[shuffled] == c][:_SUBSPACE_VECTORS] for c in range(len(labels))
-        ]
-    bases = _subspaces(rows, examples, folds, run)
-    classifier = dataclasses.replace(classifier, bases=bases[-1])
+    judged: list[Ints] = []
     if vectors.chain.pools:
-        judged = np.sort(shuffled[real[shuffled]][:_CALIBRATION_RECORDINGS])
-        fitted = _calibrate(classifier, trainer, problems, bases, classes, folds, judged)
-        classifier = dataclasses.replace(classifier, calibration=fitted)
+        most = min(_CALIBRATION_RECORDINGS, _CALIBRATION_SCORES // len(labels))
+        judged = _by_fold(shuffled[real[shuffled]][:most], classes, folds.numbers)
+    scores = [
+        svm.class_scores(decisions, coding, settings.multiclass)
+        for decisions in trainer.held_out_decisions(problems, folds.numbers, judged)
+    ]
+    summary = np.array([problem.summary for problem in problems])
+    del matrix, trainer, problems  # their kernel values make room for the subspaces
+    bases = None
+    if weight := settings.subspace_weight:
+        bases, cosines = subspace.fit_subspaces(
+            rows, classes, shuffled, folds.numbers, judged, run.jobs
+        )
+        scores = [part + weight * more for part, more in zip(scores, cosines, strict=True)]
+    fitted = None
+    if any(map(len, judged)):
+        truth = classes[np.concatenate(judged)]
+        fitted = _calibrate(np.concatenate(scores), truth, folds.by_speaker)
+    classifier = Classifier(settings, labels, scaling, machine, bases, index.heard, summary, fitted)
     return Model(vectors.chain, classifier)
 
 
-def _subspaces(rows: Rows, examples: list[Ints], folds: Folds, run: Run) -> list[Floats | None]:
-    """The classes' bases, (C, R, D), without each fold in turn, and last with all of them."""
-    if not examples:
-        return [None] * (folds.total + 1)
-    bases = np.empty((folds.total + 1, len(examples), subspace.RANK, rows.shape[1]), np.float32)
-
-    def fit(label: int) -> None:
-        vectors = take(rows, examples[label])
-        gram = vectors @ vectors.T
-        for fold in range(folds.total + 1):
-            kept = np.flatnonzero(folds.numbers[examples[label]] != fold)
-            bases[fold, label] = subspace.directions(gram[np.ix_(kept, kept)]) @ vectors[kept]
-
-    in_threads(fit, range(len(examples)), run.jobs)
-    return list(bases)
+def _by_fold(chosen: Ints, classes: Ints, folds: Ints) -> list[Ints]:
+    """The `chosen` rows of each fold, less those whose class is in no other fold."""
+    parts = (np.sort(chosen[folds[chosen] == fold]) for fold in range(folds.max() + 1))
+    return [part[np.isin(classes[part], classes[folds != f])] for f, part in enumerate(parts)]
 
 
-def _calibrate(
-    classifier: Classifier,
-    trainer: Trainer,
-    problems: list[Problem],
-    bases: list[Floats | None],
-    classes: Ints,
-    folds: Folds,
-    judged: Ints,
-) -> Calibration | None:
-    """From the scores of the `judged` rows, each by a classifier fitted without its fold."""
-    refits = trainer.refit_without(problems, folds.numbers)
-
-    def held_out(fold: int) -> tuple[Floats, Ints]:
-        chosen = judged[folds.numbers[judged] == fold]
-        chosen = chosen[np.isin(classes[chosen], classes[folds.numbers != fold])]
-        if not len(chosen):
-            return np.empty((0, len(classifier.labels))), chosen
-        machine = trainer.machine(refits[fold])
-        partial = dataclasses.replace(classifier, machine=machine, bases=bases[fold])
-        blocks = np.array_split(chosen, -(-len(chosen) // 256))
-        scores = [partial.scaled_scores(take(trainer.rows, block)) for block in blocks]
-        return np.concatenate(scores), classes[chosen]
-
-    parts = in_threads(held_out, range(folds.total), trainer.jobs)
-    scores, truth = (np.concatenate(column) for column in zip(*parts, strict=True))
-    if not len(truth):
-        return None
+def _calibrate(scores: Floats, truth: Ints, by_speaker: bool) -> Calibration:
+    """From scores, (N, C), each by a classifier that was fitted without that row's fold."""
     tops = np.sort(scores.max(axis=1))
-    kind = "speakers" if folds.by_speaker else "recordings"
+    kind = "speakers" if by_speaker else "recordings"
     return Calibration(
         calibration.fit_sharpness(scores, truth),
         float(tops[int(_REJECTED_SHARE[kind] * len(tops))]),
