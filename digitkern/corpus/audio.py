@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,14 +10,16 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 import numpy as np
-import soxr
+from numpy.typing import ArrayLike
 
 from digitkern.base.arrays import Floats
 from digitkern.base.errors import BadRecording, SettingError, UserError
-from digitkern.corpus import pcm
+from digitkern.corpus import arrays, pcm
 from digitkern.corpus.datadir import Utterance, is_pipe
-from digitkern.corpus.decoded import Blocks, Decoded
+from digitkern.corpus.decoded import MOST_CHANNELS, Blocks, Decoded
 from digitkern.corpus.decoders import decode
+from digitkern.corpus.mono import end_to_end
+from digitkern.corpus.mono import mono_blocks as mono_blocks
 
 LONGEST_WORD = 120  # seconds, of a recording or segment that is taken whole
 LONGEST_RECORDING = 12 * 3600  # seconds, of one that is cut into words or segments
@@ -83,6 +86,31 @@ def open_audio(
             audio.blocks.close()
 
 
+def each_channel(source: str, reading: Reading, longest: float) -> Iterator[tuple[int, Decoded]]:
+    """Each channel's number, with the recording from its start. A pipe is read only once."""
+    with _open_bytes(source, reading) as stream:
+        for channel in range(MOST_CHANNELS):
+            audio = checked(_decode(stream, source, reading), reading, longest)
+            with contextlib.closing(audio.blocks):
+                yield channel, audio
+            if channel + 1 == audio.channels:
+                return
+
+
+def count_channels(source: str, reading: Reading) -> int:
+    """From the start of the recording alone. This uses up a pipe, which `each_channel` does not."""
+    with open_audio(source, reading, math.inf) as audio:
+        return audio.channels
+
+
+def from_array(samples: ArrayLike, rate: float, reading: Reading, longest: float) -> Decoded:
+    """A caller's samples as `open_audio` gives a file's: mono, or with channels on either axis."""
+    audio = arrays.decode(samples, rate)
+    if not audio.seconds:
+        raise BadRecording("no samples: the array is empty")
+    return checked(audio, reading, longest)
+
+
 def _decode(stream: BinaryIO, source: str, reading: Reading) -> Decoded:
     return decode(stream, os.path.splitext(source)[1].lower(), reading.raw)
 
@@ -146,51 +174,11 @@ def _named_pipe(file: io.FileIO) -> Iterator[BinaryIO]:
         yield spool
 
 
-def mono_blocks(audio: Decoded, rate: int, channel: int | None) -> Iterator[Floats]:
-    """The recording in blocks of one channel at `rate`."""
-    resampler = soxr.ResampleStream(audio.rate, rate, 1) if audio.rate != rate else None
-    offset = None
-    for block in _at_least(audio.blocks, 4 * audio.rate):
-        samples = (
-            block[:, channel or 0] if channel is not None or audio.channels == 1 else mix(block)
-        )
-        if resampler is None:
-            yield samples
-            continue
-        # The resampler takes the signal to start from zero, so a DC offset would become a click.
-        offset = samples.mean() if offset is None else offset
-        yield resampler.resample_chunk(samples - offset)
-    if resampler is not None:
-        yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
-
-
-def _at_least(blocks: Iterator[Floats], size: int) -> Iterator[Floats]:
-    held, count = [], 0
-    for block in blocks:
-        held.append(block)
-        count += len(block)
-        if count >= size:
-            yield np.concatenate(held)
-            held, count = [], 0
-    if held:
-        yield np.concatenate(held)
-
-
-def mix(block: Floats) -> Floats:
-    """(samples, channels) -> (samples,): the mean, with any channel of opposite polarity turned."""
-    centred = block - block.mean(axis=0)
-    products = centred.T @ centred
-    powers = products.diagonal()
-    loudest = powers.argmax()
-    opposed = products[loudest] < -0.5 * np.sqrt(powers) * np.sqrt(powers[loudest])
-    return np.asarray(block @ (np.where(opposed, -1, 1) / block.shape[1]).astype(np.float32))
-
-
 def read_samples(
     source: str, rate: int, reading: Reading, longest: float, watch: Watch | None = None
 ) -> Floats:
     with open_audio(source, reading, longest, watch) as audio:
-        return np.concatenate(list(mono_blocks(audio, rate, reading.channel)))
+        return end_to_end(list(mono_blocks(audio, rate, reading.channel)))
 
 
 def by_recording(utterances: Sequence[Utterance]) -> list[list[Utterance]]:

@@ -29,7 +29,7 @@ _STARTS = {
     "amr": re.compile(rb"#!AMR(?:-WB)?\n"),
     "asf": re.compile(rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11"),
 }
-_OTHER_START = re.compile(rb"NIST_1A|FORM|caff|\.snd|riff|wvpk|Creative Voice")
+_OTHER_START = re.compile(rb"(?s)NIST_1A|FORM....AIF[FC]|caff|\.snd|riff\.\x91|wvpk|Creative Voice")
 _LEAST_PART = 128  # bytes; the tracks of one Ogg file start closer together than this
 
 
