@@ -1,5 +1,6 @@
 """Whole recordings are read whole, in every form that recorders give them; cut ones are refused."""
 
+import contextlib
 import struct
 import subprocess
 
@@ -85,7 +86,10 @@ def test_each_format_is_read_whole_and_in_silence(name, encoded, capfd):
     assert (encoded / name).suffix.lower() in READABLE
 
 
-JOINABLE = "vbr.mp3 bare.mp3 old-tag.mp3 a.ogg a.opus a.flac a.webm a.m4a a.aac a.wma a.wav mp3.wav"
+JOINABLE = (
+    "vbr.mp3 bare.mp3 old-tag.mp3 a.ogg a.opus a.flac a.webm a.m4a a.aac a.wma a.wav mp3.wav "
+    "a.aiff a.au a.caf"
+)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +152,25 @@ def test_a_file_written_to_a_pipe_is_read_whole(line, encoded, tmp_path):
 def test_a_file_whose_time_starts_late_is_read_whole(name, encoded, tmp_path):
     ffmpeg("-i", encoded / name, "-c", "copy", "-output_ts_offset", 500, tmp_path / name)
     assert_is_speech(read(tmp_path / name))
+
+
+def test_amr_keeps_the_pauses_that_it_does_not_encode(tmp_path):
+    speech, described_pause, pause = b"\4" + bytes(range(12)), b"\x44" + bytes(5), b"\x7c"
+    (tmp_path / "a").write_bytes(
+        b"#!AMR\n" + 9 * speech + described_pause + 30 * pause + 10 * speech
+    )
+    samples = read(tmp_path / "a")
+    assert len(samples) == RATE and samples[-160:].any() and not samples[1440:6400].any()
+
+
+@pytest.mark.parametrize("name", ["alac.caf", "a.m4a", "a.webm", "a.wma", "a.w64", "g722.wav"])
+def test_a_damaged_header_prints_nothing(name, encoded, tmp_path, capfd):
+    whole = (encoded / name).read_bytes()
+    for place in range(8, 100):
+        (tmp_path / name).write_bytes(whole[:place] + b"\x7f" + whole[place + 1 :])
+        with contextlib.suppress(BadRecording):
+            assert np.isfinite(read(tmp_path / name)).all()
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_film_whose_picture_outlasts_its_sound(encoded, tmp_path):

@@ -150,13 +150,12 @@ def _checked_blocks(audio: Decoded, longest: float, watch: Watch | None) -> Bloc
 
 
 def _open_bytes(source: str, reading: Reading) -> contextlib.AbstractContextManager[BinaryIO]:
-    """The source as a stream that can seek and has no name."""
+    """The source as a stream that can seek."""
     if source != STANDARD_INPUT and not is_pipe(source):
         try:
             file = open(source.removeprefix(LITERAL), "rb", buffering=0)  # noqa: SIM115
         except (OSError, ValueError) as error:
             raise BadRecording(f"cannot open it: {getattr(error, 'strerror', error)}") from None
-        file.name = ""  # FFmpeg would take the name as a hint of the format
         return file if file.seekable() else _named_pipe(file)
     from digitkern.corpus import pipes
 

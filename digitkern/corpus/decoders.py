@@ -20,7 +20,7 @@ RAW_REMEDY = "if it is raw samples with no header, give --raw-rate"
 _HEAD = 1 << 18  # bytes that are read at once, which is the whole of most recordings of a word
 _ID3 = re.compile(rb"ID3[\x02-\x04]\0[\0\x10\x20\x40\x80\xc0][\0-\x7f]{4}")
 _MPEG_FRAME = re.compile(rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]")
-# How a file starts, each in enough bytes that audio will not hold them by chance.
+# By FFmpeg's name for the format: how a file starts, in more bytes than chance will match.
 _STARTS = {
     "flac": re.compile(rb"fLaC[\0\x80]\0\0\x22"),
     "ogg": re.compile(rb"OggS\0\x02\0{8}"),
@@ -28,18 +28,24 @@ _STARTS = {
     "matroska": re.compile(rb"(?s)\x1a\x45\xdf\xa3.{1,8}\x42\x86\x81\x01"),
     "amr": re.compile(rb"#!AMR(?:-WB)?\n"),
     "asf": re.compile(rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11"),
+    "aiff": re.compile(rb"(?s)FORM....AIF[FC]"),
+    "au": re.compile(rb"(?s)\.snd\0\0......\0\0\0"),
+    "caf": re.compile(rb"caff\0\x01\0\0desc"),
+    "w64": re.compile(rb"riff\x2e\x91\xcf\x11"),
+    "nistsphere": re.compile(rb"NIST_1A\n"),
 }
-_OTHER_START = re.compile(rb"(?s)NIST_1A|FORM....AIF[FC]|caff|\.snd|riff\.\x91|wvpk|Creative Voice")
+_LIBSNDFILE_FIRST = {"flac", "aiff", "au", "caf", "w64", "nistsphere"}
+_WEAK_START = re.compile(rb"\xff[\xe2-\xfd]|\x0b\x77|wvpk")  # MP3, AAC, AC-3 and WavPack
 _LEAST_PART = 128  # bytes; the tracks of one Ogg file start closer together than this
 
 
 def has_header(head: bytes) -> bool:
     """Whether these first bytes of a file are beyond doubt those of a known format."""
-    return any(s.match(head) for s in (wav.SIGNATURE, _ID3, _OTHER_START, *_STARTS.values()))
+    return any(s.match(head) for s in (wav.SIGNATURE, _ID3, *_STARTS.values()))
 
 
 def decode(stream: BinaryIO, extension: str, raw: pcm.Layout | None) -> Decoded:
-    """`stream` can seek and has no name. `raw` is the layout of a file that has no header."""
+    """`stream` can seek. `raw` is the layout of a file that has no header."""
     return joined(_parts(stream, extension, raw))
 
 
@@ -58,6 +64,8 @@ def _parts(stream: BinaryIO, extension: str, raw: pcm.Layout | None) -> Parts:
         first, tag_size = _after_tags(in_memory, head)
         kind = next((kind for kind, start in _STARTS.items() if start.match(first)), None)
         mark = _STARTS[kind] if kind else _ID3 if _MPEG_FRAME.match(first) else None
+        if kind == "w64":  # libsndfile reads it to the end, and sox repeats its header in a pipe
+            mark = None
         starts = _starts(in_memory, mark, tag_size, size) if mark else [0]
         for start, stop in zip(starts, [*starts[1:], size], strict=True):
             if len(starts) > 1:
@@ -107,13 +115,13 @@ def _single(
         headers.check_ogg(stream)
     elif kind == "asf":
         headers.check_asf(first, size)
-    elif kind == "flac" or _OTHER_START.match(first):
+    elif kind == "nistsphere":
+        headers.check_sphere(first, size)
+    elif kind == "caf":
+        headers.check_caf(first, size)
+    if kind in _LIBSNDFILE_FIRST:
         from digitkern.corpus import sndfile
 
-        if first.startswith(b"NIST_1A"):
-            headers.check_sphere(first, size)
-        elif first.startswith(b"caff"):
-            headers.check_caf(first, size)
         if audio := sndfile.decode(stream):
             yield audio
             return
@@ -123,7 +131,7 @@ def _single(
         if extension not in extensions.WITH_HEADER:
             unknown += f"; {RAW_REMEDY}"
             # FFmpeg sees a few frames of MP3 in much that is not, such as raw samples.
-            if extension in extensions.RAW or not re.match(rb"\xff[\xe2-\xfd]|\x0b\x77", first):
+            if extension in extensions.RAW or not _WEAK_START.match(first):
                 raise BadRecording(unknown)
     from digitkern.corpus import ffmpeg
 

@@ -15,7 +15,7 @@ RAW = frozenset((".raw", ".pcm"))
 """Files with no header, whose rate the user must give."""
 
 _SELF_DESCRIBING = (
-    ".wav .wave .wav49 .bwf .rf64 .w64 .flac .sph .nist .aif .aiff .aifc .au .snd .caf .voc .wv "
+    ".wav .wave .wav49 .bwf .rf64 .w64 .flac .sph .nist .aif .aiff .aifc .au .snd .caf .wv "
     ".mp3 .mp2 .mpga .ogg .oga .opus .spx .aac .m4a .m4b .m4r .mp4 .mov .3gp .3gpp .3ga .3g2 "
     ".webm .weba .mka .mkv .amr .awb .wma .asf .ac3"
 )

@@ -18,6 +18,7 @@ from digitkern.corpus.decoded import Blocks, Decoded, Parts
 
 _CONTAINERS = "aac,ac3,aiff,amr,asf,au,caf,eac3,flac,matroska,mov,mp3,ogg,w64,wav,wv"
 _TIMED = {"caf", "flac", "matroska", "mov", "wv"}  # these state a duration; the others' is a guess
+_AMR_PAUSE_BYTES = 6  # a packet this small stands for 20 ms of pause, and FFmpeg cannot decode it
 _FAILURES = (av.FFmpegError, OSError, ValueError)
 
 # Before version 19, PyAV fails on a tag that is not UTF-8 unless it is given this.
@@ -26,12 +27,26 @@ _ANY_TAGS: dict[str, Any] = (
 )
 
 
+class _Nameless:
+    """A stream as PyAV gets it. A failed seek must not raise, or PyAV prints a traceback."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.read, self.tell, self._seek = stream.read, stream.tell, stream.seek
+
+    def seek(self, offset: int, whence: int) -> int:
+        try:
+            return self._seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1
+
+
 def decode(stream: BinaryIO, container_format: str | None, unknown: str | None = None) -> Parts:
     """The first audio track. `unknown` is the message for a stream that cannot be opened."""
     options = {"protocol_whitelist": "none", "format_whitelist": container_format or _CONTAINERS}
     stream.seek(0)
+    source: Any = _Nameless(stream)
     try:
-        container = av.open(stream, "r", container_format, container_options=options, **_ANY_TAGS)
+        container = av.open(source, "r", container_format, container_options=options, **_ANY_TAGS)
     except _FAILURES as error:
         raise BadRecording(unknown or _damage(error)) from None
     with container:
@@ -59,18 +74,29 @@ def _frames(container: InputContainer, end: float) -> Iterator[av.AudioFrame]:
     track, reached = container.streams.audio[0], 0.0
     # Whatever lies between the frames of an MP3, such as a tag, arrives as an invalid packet.
     harmless = [av.InvalidDataError] if container.format.name == "mp3" else []
+    amr = track.codec_context.name.startswith("amr")
     try:
         for packet in container.demux():
             if packet.pts is not None and packet.time_base:
                 time = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
                 reached = max(reached, time)
-            if packet.stream is track:
+            if packet.stream is not track:
+                continue
+            if amr and 0 < packet.size <= _AMR_PAUSE_BYTES:
+                yield _amr_pause(track.rate)
+            else:
                 with contextlib.suppress(*harmless):
                     yield from (frame for frame in track.decode(packet) if frame.samples)
     except _FAILURES as error:
         raise BadRecording(_damage(error)) from None
     if reached < end - 0.15 - min(0.05 * end, 2):
         raise BadRecording(f"truncated: {reached:.2f} of {end:.2f} s are there")
+
+
+def _amr_pause(rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, rate // 50), np.float32), "fltp", "mono")
+    frame.sample_rate = rate
+    return frame
 
 
 def _blocks(frames: Iterable[av.AudioFrame], channels: int) -> Blocks:
