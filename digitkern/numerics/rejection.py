@@ -1,0 +1,62 @@
+"""Refusing sounds that are no word, and words that are not in the vocabulary.
+
+Scores are (..., C + 1): one for each of C words, and last that of the class of made-up sounds.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Floats
+
+_WORD_WEIGHT = 0.6
+_SOUND_WEIGHT = 0.3
+_LOST_WORDS = 0.01
+_PASSED_SOUNDS = (0.01, 0.07)  # with very many training speakers, and with one
+_LEAST_SLOPE, _LEAST_VARIANCE = 1.0, 1e-2
+
+
+class NoWordRule(NamedTuple):
+    """A logistic function of `no_word_score`, which is 1/2 at the threshold."""
+
+    threshold: float
+    slope: float
+
+
+def no_word_score(scores: Floats) -> Floats:
+    """(..., C + 1) -> (...): high for a sound that is no word.
+
+    The best word counts only in part, as a stranger's words also score low for their own class.
+    """
+    return np.asarray(scores[..., -1] - _WORD_WEIGHT * scores[..., :-1].max(axis=-1))
+
+
+def known_word_score(scores: Floats) -> Floats:
+    """(..., C + 1) -> (...): low for a word that is not in the vocabulary.
+
+    The made-up sounds act as a background model, which takes out what any sound would score.
+    """
+    return np.asarray(scores[..., :-1].max(axis=-1) - _SOUND_WEIGHT * scores[..., -1])
+
+
+def fit_no_word(words: Floats, sounds: Floats, speakers: int) -> NoWordRule:
+    """From the held-out scores of words, (N, C + 1), and of made-up sounds, (M, C + 1).
+
+    The threshold lets a small share of the sounds pass. It is set by them because the words of a
+    few `speakers` say little about a stranger's, and the fewer they are, the more room it leaves.
+    It rises further if it would refuse the words themselves, as when they are tones or noises.
+
+    The slope is that of linear discriminant analysis, which stays finite when nothing overlaps.
+    """
+    own, other = no_word_score(words), no_word_score(sounds)
+    passed = max(_PASSED_SOUNDS[0], _PASSED_SOUNDS[1] / speakers**0.5)
+    threshold = max(np.quantile(other, passed), np.quantile(own, 1 - _LOST_WORDS))
+    variance = max((own.var() + other.var()) / 2, _LEAST_VARIANCE)
+    slope = max((other.mean() - own.mean()) / variance, _LEAST_SLOPE)
+    return NoWordRule(float(threshold), float(slope))
+
+
+def no_word_probability(scores: Floats, rule: NoWordRule) -> Floats:
+    """(..., C + 1) -> (...)."""
+    log_odds = rule.slope * (no_word_score(scores).astype(np.float64) - rule.threshold)
+    return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
