@@ -92,9 +92,9 @@ class StoredMatrix(KernelMatrix):
         in_threads(fill_strip, list(blocks(0, count, 1024))[::-1], jobs)
 
     def fill(self, gram: Floats, members: Ints, known: int) -> None:
-        for new in blocks(known, len(members), 128):
-            gram[new] = self._values.take(members[new, None] * len(self._values) + members)
-        gram[:known, known:] = gram[known:, :known].T
+        for new in blocks(known, len(members), 64):
+            values = self._values.take(members[new, None] * len(self._values) + members[: new.stop])
+            gram[new, : new.stop], gram[: new.stop, new] = values, values.T
 
     def decisions(
         self, coefficients: csr_array, bias: Floats, chosen: Ints | None = None

@@ -22,7 +22,7 @@ from digitkern.base.arrays import Floats, Ints, Rows
 from digitkern.base.errors import UserError
 from digitkern.base.parallel import in_threads
 from digitkern.base.spool import Spool
-from digitkern.numerics.kernel_matrix import KernelMatrix, blocks
+from digitkern.numerics.kernel_matrix import KernelMatrix, StoredMatrix, blocks
 from digitkern.numerics.solver import TOLERANCE, Gram
 from digitkern.numerics.svm import Machine
 
@@ -163,19 +163,28 @@ class Trainer:
         return refits
 
     def _solve_all(self, unsolved: list[Problem], problems: list[Problem]) -> None:
-        """The smallest kernel matrices of all the `problems` stay in memory for the next round."""
+        """Solves on the working sets, and keeps their kernels unless all values are stored anyway.
+
+        The smallest kernels of all the `problems` stay in memory, and the others go to disk.
+        """
         sizes = np.sort([len(problem.members) for problem in problems if not problem.parts])
         too_large = sizes[np.cumsum(sizes**2) > _CACHED_VALUES]
+
+        def keep(values: Floats) -> Rows | None:
+            if isinstance(self.matrix, StoredMatrix):
+                return None
+            if not len(too_large) or len(values) < too_large[0]:
+                return values
+            if len(too_large) > _MOST_FILES:
+                return None
+            spool = Spool(len(values), memory_bytes=0)
+            spool.append(values)
+            return spool
 
         def solve(problem: Problem) -> None:
             values = self._gram(problem)
             everything = np.arange(len(values))
-            problem.gram, problem.known = None, everything
-            if not len(too_large) or len(values) < too_large[0]:
-                problem.gram = values
-            elif len(too_large) <= _MOST_FILES:
-                problem.gram = spool = Spool(len(values), memory_bytes=0)
-                spool.append(values)
+            problem.gram, problem.known = keep(values), everything
             problem.coefficients, problem.bias = Gram(values).solve(
                 everything, problem.signs[problem.members], problem.cost, problem.tolerance
             )
