@@ -43,3 +43,8 @@ def take(rows: Rows, indices: Ints) -> Floats:
     for place, index in enumerate(indices.tolist()):
         chosen[place] = rows[index : index + 1]
     return chosen
+
+
+def starts_of(lengths: Ints) -> Ints:
+    """Where each of some stretches starts, if they lie end to end."""
+    return np.cumsum(lengths) - lengths

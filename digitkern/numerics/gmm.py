@@ -29,14 +29,19 @@ class Gmm:
     @cached_property
     def coefficients(self) -> Floats:
         """(K, 2D + 1) The matrix that takes `expand`ed frames to log a_j R(i, j) (Goddard 9)."""
-        means, precisions = self.means - self.centre, 1 / self.variances
-        constant = np.log(self.weights) - 0.5 * (
-            np.log(2 * np.pi * self.variances) + means**2 * precisions
-        ).sum(axis=1)
-        return np.column_stack([means * precisions, -0.5 * precisions, constant]).astype(np.float32)
+        return density_coefficients(self.weights, self.means - self.centre, self.variances)
 
 
-def expand(frames: Floats, centre: Floats) -> Floats:
+def density_coefficients(weights: Floats, means: Floats, variances: Floats) -> Floats:
+    """(K,), (K, D), (K, D) -> (K, 2D + 1): log weight plus log density, as linear in [x, x², 1]."""
+    precisions = 1 / variances
+    constant = np.log(weights) - 0.5 * (np.log(2 * np.pi * variances) + means**2 * precisions).sum(
+        1
+    )
+    return np.column_stack([means * precisions, -0.5 * precisions, constant]).astype(np.float32)
+
+
+def expand(frames: Floats, centre: Floats | float = 0.0) -> Floats:
     """(T, D) -> (T, 2D + 1): each centred frame x as [x, x², 1]."""
     centred = frames - centre
     ones = np.ones((len(frames), 1), np.float32)

@@ -1,0 +1,119 @@
+"""The Viterbi recursion, stepping many utterances at once.
+
+Emissions are log likelihoods, (states, frames). Each utterance has its own columns, so its result
+does not depend on the others.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Bools, Floats, Ints, starts_of
+
+_CELLS = 1 << 21  # frames times states, stepped together
+_UNITS = 64  # in a nat, where scores are integers
+_TIME_BITS = 20
+_NEVER = -(1 << 61)
+_PADDING = -(1 << 48)
+
+
+def batches(frames: Sequence[int], states: Sequence[int]) -> Iterator[list[int]]:
+    """The utterances' places, in groups of similar length, few enough to step together."""
+    batch: list[int] = []
+    width = 0
+    for place in np.argsort(frames, kind="stable").tolist():
+        if batch and (width + states[place]) * frames[place] > _CELLS:
+            yield batch
+            batch, width = [], 0
+        batch.append(place)
+        width += states[place]
+    if batch:
+        yield batch
+
+
+def forced_paths(emissions: Sequence[Floats], optional: Sequence[Bools]) -> list[Ints]:
+    """For each utterance, the state of each frame on the best path through its row of states.
+
+    A path may pass over an `optional` state. The first and last states must be optional, no two
+    optional states may be neighbours, and there must be a frame for each of the others.
+    """
+    sizes = np.array([len(each) + 2 for each in emissions])  # two dead columns keep them apart
+    firsts, lasts = starts_of(sizes) + 2, np.cumsum(sizes) - 1
+    steps = max(each.shape[1] for each in emissions) + 2
+    scores = np.full((steps, sizes.sum()), -np.inf, np.float32)
+    leap = np.full(sizes.sum(), -np.inf, np.float32)  # the cost of coming from two states back
+    for each, skippable, first, last in zip(emissions, optional, firsts, lasts, strict=True):
+        scores[1 : each.shape[1] + 1, first : last + 1] = each.T
+        scores[each.shape[1] + 1 :, last] = 0  # a finished path waits in its last state
+        leap[first + 2 : last + 1][skippable[1:-1]] = 0
+    scores[0, firsts] = 0
+    best = np.empty(len(leap) - 2, np.float32)
+    for before, now in zip(scores, scores[1:, 2:], strict=False):
+        np.add(before[:-2], leap[2:], out=best)
+        np.maximum(best, before[1:-1], out=best)
+        np.maximum(best, before[2:], out=best)
+        now += best
+
+    paths = np.empty((steps, len(sizes)), np.intp)
+    paths[-1], moves = lasts, np.arange(3)[:, None]
+    for step in range(steps - 1, 1, -1):
+        options = scores[step - 1][paths[step] - moves]
+        options[2] += leap[paths[step]]
+        paths[step - 1] = paths[step] - options.argmax(axis=0)
+    return [paths[1 : e.shape[1] + 1, at] - firsts[at] for at, e in enumerate(emissions)]
+
+
+class Trellis(NamedTuple):
+    """What a pass through a loop of W words leaves at each of the T + 1 frame boundaries."""
+
+    best: Floats  # (T + 1,): the score of the best path up to here
+    ends: Floats  # (T + 1, W): the same, among paths on which that word ends here
+    starts: Ints  # (T + 1, W): where that word started
+
+
+def word_loop(
+    emissions: Sequence[Floats], states: Ints, entries: Floats, both_ways: bool
+) -> list[list[Trellis]]:
+    """For each utterance, its pass through any words in any order; with `both_ways`, also its pass
+    from the last frame to the first, with its times and words put back in the forward order.
+
+    `emissions` are those of all the words' `states`, (W,), less the emission of silence, so that
+    a frame in no word scores 0. Starting a word adds its score in `entries`, (W,).
+    """
+    table = np.full(
+        (max(each.shape[1] for each in emissions), len(emissions), states.sum()), _PADDING
+    )
+    for place, each in enumerate(emissions):
+        table[: each.shape[1], place] = _packed(each.T)
+    forward = _token_pass(table, states, _packed(entries))
+    passes = [forward]
+    if both_ways:
+        best, ends, starts = _token_pass(table[::-1, :, ::-1], states[::-1], _packed(entries[::-1]))
+        passes.append(Trellis(best[::-1], ends[::-1, :, ::-1], len(table) - starts[::-1, :, ::-1]))
+    return [
+        [Trellis._make(array[: each.shape[1] + 1, place] for array in arrays) for arrays in passes]
+        for place, each in enumerate(emissions)
+    ]
+
+
+def _packed(scores: Floats) -> Ints:
+    """A token is one integer, a score above a start time, so that one maximum carries both."""
+    return np.asarray(np.rint(np.maximum(scores, -1000) * _UNITS), np.int64) << _TIME_BITS
+
+
+def _token_pass(table: Ints, states: Ints, entries: Ints) -> Trellis:
+    """`table` is (T, utterances, states); each array of the result has that second axis too."""
+    firsts, lasts = starts_of(states), np.cumsum(states) - 1
+    tokens, moved = np.full((2, *table.shape[1:]), _NEVER)
+    best = np.zeros((len(table) + 1, table.shape[1]), np.int64)
+    ends = np.full((*best.shape, len(states)), _NEVER)
+    clock = (1 << _TIME_BITS) - 1
+    for time, frame in enumerate(table):
+        moved.ravel()[1:] = tokens.ravel()[:-1]
+        moved[:, firsts] = (best[time] + time)[:, None] + entries
+        np.maximum(tokens, moved, out=tokens)
+        tokens += frame
+        ends[time + 1] = tokens[:, lasts]
+        np.maximum(best[time], ends[time + 1].max(axis=1) & ~clock, out=best[time + 1])
+    return Trellis((best >> _TIME_BITS) / _UNITS, (ends >> _TIME_BITS) / _UNITS, ends & clock)
