@@ -23,7 +23,7 @@ from sklearn.mixture import GaussianMixture
 from digitkern.base.parallel import in_threads, reuse_freed_memory
 from digitkern.base.settings import FeatureSettings
 from digitkern.cli.options import usable_cores
-from digitkern.frontend.features import FrontEnd
+from digitkern.frontend.pipeline import FrontEnd
 from digitkern.numerics import gmm
 
 
@@ -69,7 +69,7 @@ def kernels(work: Path, paths: list[str]) -> None:
     frontend = FrontEnd.build(FeatureSettings())
 
     def features() -> list[np.ndarray]:
-        return [frontend.features(frontend.spectrum(sound)) for sound in sounds]
+        return frontend.source.frames(list(map(frontend.spectrum, sounds)), whole=False)
 
     def reference() -> None:
         for sound in sounds:

@@ -8,8 +8,8 @@ from helpers import RATE, trimmed, word
 from digitkern.base.errors import SettingError
 from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import lpc
-from digitkern.frontend.features import FrontEnd
 from digitkern.frontend.perturb import Perturber
+from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.spectrum import power_blocks
 
 DEFAULT = FrontEnd.build(FeatureSettings())
@@ -22,7 +22,7 @@ def noisy_word(seed=0):
 
 def features(samples, **settings):
     frontend = FrontEnd.build(FeatureSettings(**settings))
-    return frontend.features(frontend.spectrum(samples))
+    return frontend.source.frames([frontend.spectrum(samples)], whole=False)[0]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_endpoints_hold_the_word_and_not_what_surrounds_it(distraction):
     if distraction == "breath":
         band = scipy.signal.butter(2, [500, 2500], "band", fs=RATE)
         samples[3400:5800] += 0.05 * scipy.signal.lfilter(*band, rng.standard_normal(2400))
-    found = DEFAULT.find_word(DEFAULT.spectrum(samples.astype(np.float32)))
+    found = DEFAULT.endpoints(DEFAULT.spectrum(samples.astype(np.float32)))
     assert found.frames.start / 100 == pytest.approx(1, abs=0.08)
     assert found.frames.stop / 100 == pytest.approx(1 + len(speech) / RATE, abs=0.08)
     assert found.contrast > 100
@@ -126,7 +126,7 @@ def test_steady_noise_holds_no_word(pole):
     noise = scipy.signal.lfilter(
         [1], [1, -pole], np.random.default_rng(0).standard_normal(2 * RATE)
     )
-    assert DEFAULT.find_word(DEFAULT.spectrum(noise.astype(np.float32))).contrast == 0
+    assert DEFAULT.endpoints(DEFAULT.spectrum(noise.astype(np.float32))).contrast == 0
 
 
 def test_perturbed_copies_are_seeded_finite_and_leave_the_source_alone():
@@ -134,10 +134,12 @@ def test_perturbed_copies_are_seeded_finite_and_leave_the_source_alone():
     kept = power.copy()
     for frames in (1, 2, 4, len(power)):
         for seed in range(30):
-            one, two = (perturber(power[:frames], np.random.default_rng(seed)) for _ in range(2))
+            one, two = (
+                perturber.word(power[:frames], np.random.default_rng(seed)) for _ in range(2)
+            )
             np.testing.assert_array_equal(one, two)
             assert len(one) and np.isfinite(one).all() and (one >= 0).all()
-    assert len({len(perturber(power, np.random.default_rng(seed))) for seed in range(20)}) > 5
+    assert len({len(perturber.word(power, np.random.default_rng(seed))) for seed in range(20)}) > 5
     np.testing.assert_array_equal(power, kept)
 
 
@@ -146,7 +148,9 @@ def test_a_users_noise_gets_into_some_copies():
     whistle[:, 100] = 1
 
     def whistling(perturber):
-        copies = [perturber(power, np.random.default_rng(seed)).min(axis=0) for seed in range(60)]
+        copies = [
+            perturber.word(power, np.random.default_rng(seed)).min(axis=0) for seed in range(60)
+        ]
         return sum(copy[100] > 100 * copy[95] for copy in copies)
 
     assert whistling(Perturber(DEFAULT.settings, [whistle])) >= 10
@@ -154,7 +158,7 @@ def test_a_users_noise_gets_into_some_copies():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"num_mel_bins": 100}, {"num_ceps": 30}, {"high_freq": 5000}, {"frame_shift": 0}]
+    "settings", [{"num_mel_bins": 128}, {"num_ceps": 30}, {"high_freq": 5000}, {"frame_shift": 0}]
 )
 def test_impossible_settings_are_refused_by_name(settings):
     with pytest.raises(SettingError, match=next(iter(settings)).replace("_", "-")):

@@ -6,7 +6,7 @@ from sklearn.mixture import GaussianMixture
 
 from digitkern.base.settings import EmbedSettings
 from digitkern.numerics import fisher, gmm, pooling
-from digitkern.recognition.model import majority_vote
+from digitkern.recognition.scorers import majority_vote
 
 
 def clusters(offset=0.0):
@@ -64,8 +64,7 @@ def test_variances_are_floored_and_a_starved_component_survives():
 
 def embed(mixtures, frames, **settings):
     settings = EmbedSettings(**{"slices": 1, **settings})
-    slices = pooling.time_slices(len(frames), settings.slices, settings.slice_overlap)
-    return fisher.fisher_vector(mixtures, frames, slices, settings)
+    return fisher.fisher_vectors(mixtures, frames, np.array([[0, len(frames)]]), settings)[0]
 
 
 @pytest.fixture

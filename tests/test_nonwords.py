@@ -6,7 +6,7 @@ import scipy.stats
 
 from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import nonwords
-from digitkern.frontend.features import FrontEnd
+from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.spectrum import power_spectrum
 from digitkern.numerics import rejection
 
@@ -37,7 +37,7 @@ def test_made_up_sounds_are_spectra_that_the_front_end_takes(settings):
         assert power.dtype == np.float32 and power.shape[1] == settings.fft_size // 2 + 1
         assert 3 <= len(power) < 5 / settings.shift_seconds
         assert power.min() >= 0 and power.max() > 0
-        assert np.isfinite(frontend.features(power)).all()
+        assert np.isfinite(frontend.source.frames([power], whole=False)[0]).all()
 
 
 def test_made_up_sounds_depend_on_the_seed_alone():
@@ -70,8 +70,8 @@ def scores(values):
 def test_the_two_scores_weigh_the_best_word_against_the_made_up_sounds():
     word, stranger, noise = rows = np.array([[1.0, 7, 0], [4, 1, 2], [3, 2, 6]])
     assert rejection.no_word_score(rows).argsort().tolist() == [0, 1, 2]
-    assert rejection.known_word_score(rows).argsort().tolist() == [2, 1, 0]
-    for score in (rejection.no_word_score, rejection.known_word_score):
+    assert rejection.word_scores(rows).max(axis=-1).argsort().tolist() == [2, 1, 0]
+    for score in (rejection.no_word_score, lambda row: rejection.word_scores(row).max()):
         assert score(word) == score(np.array([7.0, -3, 0]))  # the other words do not count
     assert rejection.no_word_score(stranger) < 0 < rejection.no_word_score(noise)
 
@@ -81,7 +81,7 @@ def test_fewer_speakers_leave_more_room_for_strangers(speakers, passed):
     rng = np.random.default_rng(0)
     words, other = scores(rng.normal(-4, 1.5, 20000)), scores(rng.normal(6, 1.5, 20000))
     rule = rejection.fit_no_word(words, other, speakers)
-    assert (rejection.no_word_probability(other, rule) < 0.5).mean() == pytest.approx(passed)
+    assert (rejection.no_word_log_odds(other, rule) < 0).mean() == pytest.approx(passed)
     log_ratio = scipy.stats.norm.logpdf([0, 1], 6, 1.5) - scipy.stats.norm.logpdf([0, 1], -4, 1.5)
     assert rule.slope == pytest.approx(log_ratio[1] - log_ratio[0], rel=0.03)
 
@@ -90,11 +90,11 @@ def test_words_that_resemble_the_made_up_sounds_are_still_accepted():
     rng = np.random.default_rng(0)
     words, other = scores(rng.normal(5, 1, 1000)), scores(rng.normal(4, 1, 600))
     rule = rejection.fit_no_word(words, other, 1)
-    assert (rejection.no_word_probability(words, rule) > 0.5).mean() == pytest.approx(0.01)
+    assert (rejection.no_word_log_odds(words, rule) > 0).mean() == pytest.approx(0.01)
     assert rule.slope > 0
 
 
 def test_a_single_word_and_sound_give_a_finite_rule():
     rule = rejection.fit_no_word(scores(np.array([-1.0])), scores(np.array([1.0])), 1)
     extremes = scores(np.array([-1e9, rule.threshold, 1e9]))
-    assert rejection.no_word_probability(extremes, rule) == pytest.approx([0, 0.5, 1])
+    assert np.sign(rejection.no_word_log_odds(extremes, rule).round(6)).tolist() == [-1, 0, 1]

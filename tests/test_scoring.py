@@ -10,6 +10,8 @@ import pytest
 import scipy.stats
 from helpers import fails, out, program, result
 
+from digitkern.data.index import Item
+from digitkern.data.training_set import TrainingSet
 from digitkern.scoring import statistics, text
 from digitkern.scoring.answers import Answer, Word
 from digitkern.scoring.evaluation import Evaluation, Protocol
@@ -129,10 +131,10 @@ def test_the_sign_flip_test_needs_little_memory_for_many_speakers():
 
 def test_labels_stay_text_and_only_one_line_has_wer():
     answers = [
-        Answer(key, label, "ann", 1, (Word(label, 1.0, ((label, 0.9),), None),))
+        Answer(Item(key, label, "ann"), (Word(label, 0.9, score=1.0),), 0.9)
         for key, label in (("=1+1", "@SUM(A1)"), ("b", "POWER"))
     ]
-    evaluation = Evaluation(answers, Protocol.of_test(answers, ["bob"], []))
+    evaluation = Evaluation(answers, Protocol.of_test(answers, TrainingSet(frozenset(["bob"]))))
     assert text.as_text(evaluation).count("WER") == 1
     rows = list(csv.reader(io.StringIO(text.as_csv(evaluation))))
     assert rows[1][:4] == ["'=1+1", "ann", "'@SUM(A1)", "'@SUM(A1)"]

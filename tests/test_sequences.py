@@ -1,5 +1,3 @@
-import itertools
-import random
 import subprocess
 import sys
 
@@ -7,38 +5,11 @@ import numpy as np
 import pytest
 from helpers import DIGITKERN, RATE, data_dir, fails, out, result, run, save, spoken
 
-from digitkern.decoding import cutting
-
 PIN = [6, 8, 0, 6, 6, 2]
 # A child's peak starts from its parent's size, so a small process has to stand between.
 PEAK_MEMORY = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-
-
-def test_the_best_path_is_the_best_of_all_paths():
-    rng = random.Random(0)
-    for _ in range(50):
-        times = np.cumsum([rng.uniform(0.05, 0.4) for _ in range(8)]).reshape(4, 2)
-        pieces = [cutting.Piece(start, end, rng.random()) for start, end in times]
-        options = [
-            c._replace(score=c.score + rng.gauss(0, 2)) for c in cutting.candidates(pieces, 1.0)
-        ]
-
-        def score(path, pieces=pieces, options=options):
-            used = [
-                at for place in path for at in range(options[place].first, options[place].last + 1)
-            ]
-            skipped = sum(p.salience for at, p in enumerate(pieces) if at not in used)
-            total = sum(options[place].score for place in path) - cutting._SKIP_COST * skipped
-            return total if len(used) == len(set(used)) else -np.inf
-
-        best = [max(map(score, itertools.combinations(range(len(options)), n))) for n in range(5)]
-        assert score(cutting.best_path(pieces, options, None)) == pytest.approx(max(best))
-        for count in range(1, 7):
-            assert score(cutting.best_path(pieces, options, count)) == pytest.approx(
-                best[min(count, 4)]
-            )
 
 
 def test_words_are_found_among_clicks_and_breaths_with_their_times(model, tmp_path):
@@ -56,10 +27,12 @@ def test_words_are_found_among_clicks_and_breaths_with_their_times(model, tmp_pa
         assert float(start) + float(duration) / 2 == pytest.approx(middle, abs=0.12)
 
 
-def test_an_expected_length_guides_the_cut(model, tmp_path):
+def test_an_expected_length_never_drops_or_invents_a_word(model, tmp_path):
     path = save(tmp_path / "a.wav", spoken([1, 9, 4])[0])
-    for count in (2, 3):
-        assert len(result("recognize", "--num-words", count, model, path)["words"]) == count
+    assert result("recognize", "--num-words", "3-5", model, path)["label"] == "1 9 4"
+    for count in (2, 4):
+        found = result("recognize", "--num-words", count, model, path)
+        assert (found["label"], found["heard"]) == ("<unk>", "1 9 4")
 
 
 def test_silence_is_no_words_and_a_string_is_not_one_word(model, tmp_path):
@@ -80,7 +53,7 @@ def test_evaluate_counts_each_kind_of_error(model, tmp_path):
 
 def test_a_long_recording_is_right_throughout_in_flat_memory(model, tmp_path):
     samples, peaks = spoken(PIN)[0], []
-    for repeats in (15, 240):  # a minute, and a quarter of an hour
+    for repeats in (45, 900):  # three minutes, which fill the batches, and an hour
         path = save(tmp_path / "long.flac", np.tile(samples, repeats))
         line = [
             sys.executable,

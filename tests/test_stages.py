@@ -43,7 +43,7 @@ def test_embeddings_features_and_audio_give_one_result(demo, model):
 
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_train_gives_the_five_stages_model_byte_for_byte(demo, model, tmp_path, jobs):
-    run("train", "--augment", 1, "--nj", jobs, demo / "train", tmp_path / "m.h5")
+    run("train", "--no-splice", "--augment", 1, "--nj", jobs, demo / "train", tmp_path / "m.h5")
     assert (tmp_path / "m.h5").read_bytes() == model.read_bytes()
 
 
@@ -184,7 +184,9 @@ def test_enrolment_teaches_a_persons_own_way_of_saying_a_word(demo, tmp_path, ke
         (key, path, 1 - label, speaker)
         for key, path, label, speaker in demo_rows(range(2), ["m3"], (0, 2))
     ]
-    run("enrol", tmp_path / "m.h5", data_dir(tmp_path / "takes", rows), tmp_path / "mine.h5")
+    line = tmp_path / "m.h5", data_dir(tmp_path / "takes", rows), tmp_path / "mine.h5"
+    assert "4 of the 4 labels" in fails("enrol", *line)
+    run("enrol", "--trust-labels", *line)
     paths = [DEMO / f"{label}_m3_1.flac" for label in (0, 1, 5)]
     assert [line[-1] for line in out("recognize", tmp_path / "mine.h5", *paths).splitlines()] == [
         "1",
@@ -305,8 +307,6 @@ def test_data_that_cannot_be_trained_on_is_refused(small, tmp_path):
     assert "fewer than the 2000 Gaussians" in fails(
         "train", "--augment", 0, "--num-gauss", 2000, small, tmp_path / "m.h5"
     )
-    (small / "text").write_text((small / "text").read_text().replace(" 2\n", " 2 2\n"))
-    assert "digitkern segment" in fails("train", small, tmp_path / "m.h5")
     assert not (tmp_path / "m.h5").exists()
 
 

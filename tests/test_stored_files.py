@@ -12,7 +12,8 @@ pytestmark = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: fold
 
 
 def test_every_kind_opens_and_feeds_the_next_stage(folder, tmp_path):
-    assert [result("info", folder / f"{kind}.h5")["kind"] for kind in KINDS] == list(KINDS)
+    kinds = [kind for kind in KINDS if (folder.name, kind) != ("v1", "hmm")]
+    assert [result("info", folder / f"{kind}.h5")["kind"] for kind in kinds] == kinds
     run("gmm-est", "gmm.h5", "statistics.h5", tmp_path / "gmm.h5", cwd=folder)
     run("train-svm", "embeddings.h5", tmp_path / "model.h5", cwd=folder)
     for model in ("model.h5", tmp_path / "model.h5"):

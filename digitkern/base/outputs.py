@@ -68,6 +68,7 @@ GRID_CSV = Kind(
     "a table from tabulate", starts(rb".*seeds,total,accuracy,accuracy_sd,wer,wer_sd\r?\n")
 )
 REPORT = Kind("a report", starts(rb"<!doctype html>\n.*\n.*'none'; img-src data:; media-src data:"))
+ALIGNMENT = Kind("a CTM from align", starts(rb"\S+ \d+ \d+\.\d\d \d+\.\d\d \S+ 1\.000\n"))
 FIGURE = Kind("a figure from digitkern", _is_figure)
 ARK = Kind("an ark from export-feats", starts(rb"\S+ (\0BFM | \[\n  \S)"))
 LIBSVM = Kind("text from export-libsvm", lambda p: _is_libsvm(p) and Path(f"{p}.ids").exists())

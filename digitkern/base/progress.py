@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 
 
 def bars_are_shown() -> bool:
-    return sys.stderr.isatty() and logging.getLogger("digitkern").isEnabledFor(logging.INFO)
+    """Only the command line shows them; it alone keeps the log from its host's handlers."""
+    log = logging.getLogger("digitkern")
+    return not log.propagate and log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
 
 
 @contextlib.contextmanager

@@ -20,6 +20,13 @@ class Run:
     jobs: int = 1
     seed: int = 0
     skip_bad: bool = False
+    may_fork: bool = (
+        True  # a program that embeds digitkern may have threads, and must not be forked
+    )
+
+    @property
+    def forks(self) -> int:
+        return self.jobs if self.may_fork else 1
 
     def map(
         self,
@@ -30,11 +37,11 @@ class Run:
     ) -> Iterator[Result]:
         """`work` on each piece, in parallel and in order, under a bar that counts utterances."""
         with progress(title, sum(map(size, pieces)), "utt") as advance:
-            for result, piece in zip(in_processes(work, pieces, self.jobs), pieces, strict=True):
+            for result, piece in zip(in_processes(work, pieces, self.forks), pieces, strict=True):
                 advance(size(piece))
                 yield result
 
-    def settle(self, bad: Mapping[str, str], total: int) -> None:
+    def check_bad(self, bad: Mapping[str, str], total: int) -> None:
         """The policy for bad recordings, given as id and message, in a stage that writes a file."""
         if not bad:
             return

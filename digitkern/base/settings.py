@@ -7,8 +7,10 @@ from typing import Any, Self
 
 from digitkern.base.errors import SettingError
 
+WIDE_FRAMES = 256  # values; a frame with more comes from an encoder
 
-def _setting(
+
+def setting(
     default: Any,
     text: str,
     *,
@@ -40,11 +42,6 @@ class Settings:
                 continue
             raise SettingError(f"{option_name(field.name)} must be {wanted}, not {value!r}")
 
-    @classmethod
-    def pick(cls, values: Mapping[str, Any]) -> Self:
-        """The settings of this group among `values`."""
-        return cls(**{field.name: values[field.name] for field in dataclasses.fields(cls)})
-
     def differences(self, other: Self) -> list[str]:
         """Such as `--num-ceps is 13 against 12`."""
         theirs = dataclasses.asdict(other)
@@ -59,36 +56,47 @@ class Settings:
 class FeatureSettings(Settings):
     """The front end."""
 
-    feature_type: str = _setting(
+    encoder: str = setting(
+        "",
+        "Take frames from a pretrained encoder, not cepstra: whisper-tiny, which is downloaded "
+        "once, or a folder that holds its model.safetensors.",
+    )
+    feature_type: str = setting(
         "mfcc", "Mel cepstra, LPC cepstra or LPC coefficients.", choices=("mfcc", "lpcc", "lpc")
     )
-    sample_frequency: int = _setting(
+    sample_frequency: int = setting(
         8000, "Audio is resampled to this, in Hz.", within=(4000, 48000)
     )
-    frame_length: float = _setting(25.0, "In milliseconds.", within=(5, 100))
-    frame_shift: float = _setting(10.0, "In milliseconds.", within=(2, 50))
-    window_type: str = _setting(
-        "hamming", "Frame window.", choices=("hamming", "hanning", "povey", "rectangular")
+    frame_length: float = setting(25.0, "In milliseconds.", within=(5, 100))
+    frame_shift: float = setting(10.0, "In milliseconds.", within=(2, 50))
+    window_type: str = setting(
+        "hamming",
+        "Frame window.",
+        choices=("hamming", "hanning", "povey", "blackman", "rectangular"),
     )
-    preemphasis_coefficient: float = _setting(0.97, "0 for none.", within=(0, 1))
-    num_mel_bins: int = _setting(24, "Mel filters.", within=(3, 128))
-    low_freq: float = _setting(100.0, "Lowest mel edge, in Hz.", within=(0, 24000))
-    high_freq: float = _setting(
+    preemphasis_coefficient: float = setting(0.97, "0 for none.", within=(0, 1))
+    num_mel_bins: int = setting(24, "Mel filters.", within=(3, 128))
+    low_freq: float = setting(100.0, "Lowest mel edge, in Hz.", within=(0, 24000))
+    high_freq: float = setting(
         -200.0,
         "Highest mel edge, in Hz; 0 or less counts back from half the rate.",
         within=(-24000, 24000),
     )
-    num_ceps: int = _setting(13, "Cepstra, c0 included.", within=(1, 128))
-    cepstral_lifter: float = _setting(22.0, "0 for none.", within=(0, 1000))
-    use_energy: bool = _setting(False, "Replace c0 with the frame's log energy.")
-    lpc_order: int = _setting(12, "Order of the predictor, for lpc and lpcc.", within=(1, 64))
-    dynamic_range: float = _setting(
+    num_ceps: int = setting(13, "Cepstra, c0 included.", within=(1, 128))
+    cepstral_lifter: float = setting(22.0, "0 for none.", within=(0, 1000))
+    use_energy: bool = setting(
+        False, "Replace c0 with the frame's log energy, after pre-emphasis and the window."
+    )
+    lpc_order: int = setting(12, "Order of the predictor, for lpc and lpcc.", within=(1, 64))
+    dynamic_range: float = setting(
         36.0, "Floor the spectrum this many dB below the loudest frame.", within=(10, 200)
     )
-    mean_norm: float = _setting(0.3, "Share of the word's mean cepstrum to remove.", within=(0, 1))
-    delta_order: int = _setting(2, "Orders of deltas.", within=(0, 3))
-    delta_window: int = _setting(3, "Frames on each side for a delta.", within=(1, 10))
-    endpoint: bool = _setting(True, "Keep only the word, not what surrounds it.")
+    mean_norm: float = setting(0.3, "Share of the word's mean cepstrum to remove.", within=(0, 1))
+    string_range: float = setting(44.0, "--dynamic-range for strings.", within=(10, 200))
+    string_mean_norm: float = setting(0.7, "--mean-norm for strings.", within=(0, 1))
+    delta_order: int = setting(2, "Orders of deltas.", within=(0, 3))
+    delta_window: int = setting(3, "Frames on each side for a delta.", within=(1, 10))
+    endpoint: bool = setting(True, "Trim the silence around a single word.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,6 +113,21 @@ class FeatureSettings(Settings):
             raise SettingError(
                 f"--lpc-order must be less than a frame's {self.frame_samples} samples"
             )
+
+    def for_encoder(self) -> Self:
+        """The framing that Whisper expects. The stored name is no path of the user's."""
+        if (self.frame_length, self.frame_shift, self.feature_type) != (25, 10, "mfcc"):
+            raise SettingError(
+                "--encoder takes its own frames, so --frame-length, --frame-shift and "
+                "--feature-type cannot be changed"
+            )
+
+        return dataclasses.replace(
+            self,
+            encoder="whisper",
+            window_type="hanning",
+            dynamic_range=60,
+        )
 
     @property
     def top_freq(self) -> float:
@@ -128,32 +151,55 @@ class FeatureSettings(Settings):
         lags = 0 if self.feature_type == "mfcc" else self.lpc_order
         return 1 << (self.frame_samples + lags - 1).bit_length()
 
-    @property
-    def width(self) -> int:
-        """Values in a frame."""
-        static = self.lpc_order if self.feature_type == "lpc" else self.num_ceps
-        return static * (self.delta_order + 1)
-
 
 @dataclass(frozen=True)
 class GmmSettings(Settings):
     """The Gaussian mixtures."""
 
-    num_gauss: int = _setting(32, "Components in each mixture.", within=(1, 2048))
-    num_iters: int = _setting(8, "EM passes; 0 only initialises.", within=(0, 1000))
-    per_class: bool = _setting(False, "One mixture a label, not one for all.")
-    decision: str = _setting(
+    num_gauss: int = setting(
+        0,
+        "Components in each mixture; 0 is 32, or 2 for an encoder's wide frames.",
+        within=(0, 2048),
+    )
+    num_iters: int = setting(8, "EM passes; 0 only initialises.", within=(0, 1000))
+    per_class: bool = setting(False, "One mixture a label, not one for all.")
+    decision: str = setting(
         "sequence",
         "How per-class mixtures label a word: by its likelihood, or its frames' votes.",
         choices=("sequence", "vote"),
     )
-    variance_floor: float = _setting(
+    variance_floor: float = setting(
         0.01, "Least variance, as a share of the data's.", within=(1e-6, 1)
     )
-    max_frames: int = _setting(
+    max_frames: int = setting(
         70_000,
         "Fit each mixture on a random sample of about this many frames; 0 for all.",
         within=(0, 1e12),
+    )
+
+    def resolved(self, frame_width: int) -> Self:
+        """The settings as they apply to frames of this width."""
+        usual = 2 if frame_width > WIDE_FRAMES else 32
+        return dataclasses.replace(self, num_gauss=self.num_gauss or usual)
+
+
+@dataclass(frozen=True)
+class HmmSettings(Settings):
+    """The word HMMs, for strings."""
+
+    hmm_iters: int = setting(10, "Passes of Viterbi training; 0 only initialises.", within=(0, 100))
+    hmm_gauss: int = setting(8, "Most Gaussians in a state.", within=(1, 64))
+    state_length: float = setting(
+        35.0, "A word has a state for each this many milliseconds that it lasts.", within=(10, 500)
+    )
+    acoustic_scale: float = setting(
+        0.1, "Weight of the HMM's log likelihood in decoding.", within=(1e-3, 10)
+    )
+    classifier_scale: float = setting(2.5, "Weight of the SVM's opinion.", within=(0, 100))
+    duration_scale: float = setting(1.0, "Weight of the words' usual lengths.", within=(0, 100))
+    word_penalty: float = setting(2.0, "Cost of a word; more gives fewer words.", within=(-50, 50))
+    lattice_beam: float = setting(
+        15.0, "The SVM judges the spans on paths within this of the best.", within=(0, 100)
     )
 
 
@@ -161,24 +207,24 @@ class GmmSettings(Settings):
 class EmbedSettings(Settings):
     """How a sequence of frames becomes vectors."""
 
-    embedding: str = _setting(
+    embedding: str = setting(
         "fisher",
         "Fisher gradients, the mean of each time slice, or each frame by itself.",
         choices=("fisher", "pool", "frames"),
     )
-    gradients: str = _setting(
+    gradients: str = setting(
         "weights-means",
         "Parameters to differentiate by; full adds the deviations.",
         choices=("means", "weights-means", "full"),
     )
-    normalize: bool = _setting(True, "Whiten, take the signed square root, scale to unit length.")
-    slices: int = _setting(3, "Time slices.", within=(1, 64))
-    slice_overlap: float = _setting(
+    normalize: bool = setting(True, "Whiten, take the signed square root, scale to unit length.")
+    slices: int = setting(3, "Time slices.", within=(1, 64))
+    slice_overlap: float = setting(
         0.45,
         "Deviation of a slice's Gaussian window, in slice widths; 0 for hard edges.",
         within=(0, 10),
     )
-    temperature: float = _setting(
+    temperature: float = setting(
         3.0,
         "Softens the posteriors of normalised vectors; raw gradients are always exact.",
         within=(0.1, 100),
@@ -193,49 +239,59 @@ class EmbedSettings(Settings):
 class SvmSettings(Settings):
     """The classifier."""
 
-    kernel: str = _setting(
+    kernel: str = setting(
         "linear", "lp is linear plus polynomial.", choices=("linear", "poly", "lp", "rbf")
     )
-    cost: float = _setting(1.0, "C, the price of a margin violation.", within=(1e-6, 1e9))
-    degree: int = _setting(2, "Of the poly and lp kernels.", within=(1, 1000))
-    gamma: float = _setting(
+    cost: float = setting(1.0, "C, the price of a margin violation.", within=(1e-6, 1e9))
+    degree: int = setting(2, "Of the poly and lp kernels.", within=(1, 1000))
+    gamma: float = setting(
         1.0, "Multiplies x.y in poly and lp, and the squared distance in rbf.", within=(1e-9, 1e6)
     )
-    multiclass: str = _setting("ovr", "One-versus-rest or one-versus-one.", choices=("ovr", "ovo"))
-    scale: str = _setting(
+    multiclass: str = setting("ovr", "One-versus-rest or one-versus-one.", choices=("ovr", "ovo"))
+    scale: str = setting(
         "auto",
         "Scaling of the vectors: by one constant, or each dimension standardised. auto is none "
         "for normalised Fisher vectors, global for raw ones, and standard for the rest.",
         choices=("auto", "none", "global", "standard"),
     )
-    subspace_weight: float = _setting(
+    subspace_weight: float = setting(
         9.0,
         "Weight, beside the SVM's decision value, of how well a class's subspace explains the "
         "vector; for one-versus-rest on normalised Fisher vectors.",
         within=(0, 1000),
     )
-    tune: bool = _setting(False, "Choose cost, degree and gamma on held-out training speakers.")
+    other_sounds: int = setting(
+        600,
+        "Made-up beeps, barks and clatter, for a class that is no word; 0 for none. For "
+        "one-versus-rest on normalised Fisher vectors.",
+        within=(0, 10_000),
+    )
+    tune: bool = setting(False, "Choose cost, degree and gamma on held-out training speakers.")
 
-    def resolved(self, embedding: EmbedSettings) -> Self:
+    def resolved(self, embedding: EmbedSettings | None) -> Self:
         """The settings as they apply to this kind of vector."""
-        scale = self.scale
+        scale, embedding = self.scale, embedding or EmbedSettings("frames")
         if scale == "auto":
             fisher = embedding.embedding == "fisher"
             scale = "none" if embedding.unit_length else "global" if fisher else "standard"
         fused = embedding.unit_length and self.multiclass == "ovr"
-        weight = self.subspace_weight if fused else 0.0
-        return dataclasses.replace(self, scale=scale, subspace_weight=weight)
+        plain: dict[str, Any] = {} if fused else {"subspace_weight": 0.0, "other_sounds": 0}
+        return dataclasses.replace(self, scale=scale, **plain)
 
 
 @dataclass(frozen=True)
 class AugmentSettings(Settings):
     """Perturbed copies."""
 
-    augment: int = _setting(
+    augment: int = setting(
         -1,
         "Perturbed copies of each recording; -1 is 2, or 1 beyond 10,000 recordings.",
         within=(-1, 100),
     )
+
+    def check_noise(self, noise_dir: object) -> None:
+        if noise_dir and not self.augment:
+            raise SettingError("--noise-dir is for perturbed copies; give --augment 1 or more")
 
     def count(self, recordings: int) -> int:
         """Accuracy stops rising at some thousands of copies in all; the SVM's time does not."""
@@ -246,8 +302,11 @@ class AugmentSettings(Settings):
 class SystemSettings(Settings):
     """Which stages make up the recogniser."""
 
-    classifier: str = _setting(
+    classifier: str = setting(
         "svm", "An SVM on embeddings, or one mixture a label by itself.", choices=("svm", "gmm")
+    )
+    splice: bool = setting(
+        True, "From isolated words, also train HMMs on made-up strings, to decode fluent speech."
     )
 
 
@@ -258,6 +317,21 @@ class Recipe:
     features: FeatureSettings = FeatureSettings()
     copies: AugmentSettings = AugmentSettings()
     system: SystemSettings = SystemSettings()
+    hmm: HmmSettings = HmmSettings()
     gmm: GmmSettings = GmmSettings()
     embed: EmbedSettings = EmbedSettings()
     svm: SvmSettings = SvmSettings()
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """From settings of any group, by name."""
+        if unknown := values.keys() - cls().flat().keys():
+            raise SettingError(f"there is no setting {min(unknown)!r}")
+        groups: dict[str, Any] = {
+            name: type(group)(**{key: values[key] for key in vars(group).keys() & values.keys()})
+            for name, group in vars(cls()).items()
+        }
+        return cls(**groups)
+
+    def flat(self) -> dict[str, Any]:
+        return {key: value for group in vars(self).values() for key, value in vars(group).items()}

@@ -19,7 +19,7 @@ SECTIONS = {
         "mend": "Combine data directories, take a subset, or correct one.",
         "split": "Divide a data directory into training and test parts.",
         "segment": "Cut long recordings into the words of their transcripts.",
-        "train": "Train a recogniser: the first four stages in one step.",
+        "train": "Train a recogniser: all the training stages in one step.",
         "recognize": "Label recordings.",
         "crossval": "Measure accuracy on speakers held out in turn.",
         "enrol": "Improve a model for one person from a few labelled takes.",
@@ -31,6 +31,10 @@ SECTIONS = {
         "fisher-embed": "Turn each utterance's frames into a Fisher vector.",
         "train-svm": "Train the SVM, which completes the model.",
         "evaluate": "Score a model on labelled recordings.",
+    },
+    "Before train-gmm, for strings of words": {
+        "train-hmm": "Train word HMMs from transcripts alone.",
+        "align": "Find where each word of each transcript lies.",
     },
     "Experiments": {
         "pool": "Turn frames into vectors by time slices, with no GMM.",

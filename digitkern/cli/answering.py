@@ -7,18 +7,18 @@ from pathlib import Path
 
 import click
 
+from digitkern.api import Recognizer
 from digitkern.base.outputs import Kind, answers_to, write_text
-from digitkern.base.run import Run
 from digitkern.cli.options import log
 from digitkern.cli.results import AnswerForm
 from digitkern.corpus import audio
-from digitkern.corpus.datadir import Utterance, input_paths, is_pipe, read_data_dir
+from digitkern.corpus.datadir import Utterance, input_paths, read_data_dir
 from digitkern.corpus.tables import read_table
+from digitkern.data.archive import NO_WORD
 from digitkern.data.shards import Shard
-from digitkern.recognition.model import Model
-from digitkern.recognition.recognize import Decoding, recognize_archive
-from digitkern.recognition.sequence import recognize_audio
-from digitkern.scoring.answers import Answer, ctm_lines, json_line, text_line
+from digitkern.recognition.inputs import file_utterance
+from digitkern.scoring.answers import Answer
+from digitkern.scoring.lines import ctm_lines, json_line, n_best_lines, text_line
 from digitkern.store import hdf
 from digitkern.store.archives import read_archive, read_part
 from digitkern.workflows import sharding
@@ -41,7 +41,8 @@ class Source:
         if all(hdf.is_hdf5(Path(name)) for name in inputs):
             return cls([], inputs)
         files = [
-            Utterance(name, audio.STANDARD_INPUT) if name == "-" else _file(name) for name in inputs
+            Utterance(name, audio.STANDARD_INPUT) if name == "-" else file_utterance(name)
+            for name in inputs
         ]
         return cls(files, inputs, "\t")
 
@@ -59,86 +60,70 @@ class Source:
         return {u.id: table[u.id].words if u.id in table else "" for u in self.utterances}
 
 
-def _file(name: str) -> Utterance:
-    """A path is never a command, even if it ends in |."""
-    return Utterance(name, audio.LITERAL + name if is_pipe(name) else name)
-
-
 @dataclass(frozen=True)
 class Answering:
-    model: Model
-    reading: audio.Reading
-    decoding: Decoding
+    recognizer: Recognizer
     form: AnswerForm
-    run: Run
 
     def batch(self, source: Source, shard: Shard | None, output: Path | None) -> int:
-        decoding, utterances = self.decoding, source.utterances
+        recognizer, utterances = self.recognizer, source.utterances
+        request = recognizer.request
         if utterances:
             if shard:
-                shard, utterances = (
-                    shard.of(utterances),
-                    sharding.share(utterances, shard, decoding.adapt),
-                )
-            answers = self._recognize(utterances)
+                shard = shard.of(utterances)
+                utterances = sharding.share(utterances, shard, request.adapt)
+            answers = recognizer.recognize_all(utterances)
         else:
             archive = read_part([Path(path) for path in source.paths], None, shard)
-            if decoding.sequence or (archive.shard and decoding.adapt):
-                raise click.UsageError(
-                    "--sequence, and --adapt on a shard, need audio, not an archive."
-                )
-            shard, answers = (
-                archive.shard,
-                recognize_archive(self.model, archive, decoding, self.run),
-            )
+            if archive.shard and request.adapt:
+                raise click.UsageError("--adapt on a shard needs audio, not an archive.")
+            shard, answers = archive.shard, recognizer.recognize_all(archive)
         text = "".join(self._format(answer, source.separator) for answer in answers)
         if not output:
             click.echo(text, nl=False, color=True)
         elif shard:
-            model = hashlib.sha256(Path(self.model.name).read_bytes()).digest()
-            form = [self.form, self.reading.channel]
+            model = hashlib.sha256(Path(recognizer.model.name).read_bytes()).digest()
+            form = [self.form, recognizer.reading.channel]
             write_text(
                 output,
                 source.output_kind,
-                sharding.header(shard.of([shard.corpus, model, decoding, form])) + text,
+                sharding.header(shard.of([shard.corpus, model, request, form])) + text,
             )
         else:
             write_text(output, source.output_kind, text)
-        return _complain(answers, utterances)
+        return self._complain(answers, utterances)
 
     def serve(self, lines: Iterable[str]) -> int:
         """Answers each path at once. A bad one gets an empty label, so that no caller waits."""
         status = 0
         for line in lines:
             if name := line.rstrip("\r\n"):
-                [answer] = self._recognize([_file(name)])
-                status |= _complain([answer], [])
+                [answer] = self.recognizer.recognize_all([file_utterance(name)])
+                status |= self._complain([answer], [])
                 click.echo(self._format(answer, "\t") or f"{name}\t\n", nl=False, color=True)
         return status
 
-    def _recognize(self, utterances: Sequence[Utterance]) -> list[Answer]:
-        distinct = list({utterance.id: utterance for utterance in utterances}.values())
-        answers = {
-            a.id: a
-            for a in recognize_audio(self.model, distinct, self.reading, self.decoding, self.run)
-        }
-        return [answers[utterance.id] for utterance in utterances]
-
     def _format(self, answer: Answer, separator: str) -> str:
-        if self.form.as_json:
-            return json_line(answer, self.decoding.sequence) + "\n"
-        if answer.problem:
-            return ""
-        if self.form.ctm:
-            return "".join(line + "\n" for line in ctm_lines(answer))
-        return text_line(answer, separator, self.form.confidence or bool(self.form.n_best)) + "\n"
+        form = self.form
+        if form.as_json:
+            lines = [json_line(answer)]
+        elif answer.error:
+            lines = []
+        elif form.ctm:
+            lines = ctm_lines(answer)
+        elif form.n_best and answer.is_string:
+            lines = n_best_lines(answer, separator)
+        else:
+            lines = [text_line(answer, separator, form.confidence or bool(form.n_best))]
+        return "".join(line + "\n" for line in lines)
 
-
-def _complain(answers: Sequence[Answer], utterances: Sequence[Utterance]) -> int:
-    """Names the recordings that got no answer; the exit status."""
-    by_id = {utterance.id: utterance for utterance in utterances}
-    for answer in answers:
-        if answer.problem:
-            known = by_id.get(answer.id, Utterance(answer.id, answer.id))
-            log.error("Error: %s", audio.describe(known, answer.problem))
-    return int(any(answer.problem for answer in answers))
+    def _complain(self, answers: Sequence[Answer], utterances: Sequence[Utterance]) -> int:
+        """Says why recordings got no answer, or <unk> unasked; the exit status."""
+        by_id = {utterance.id: utterance for utterance in utterances}
+        for answer in answers:
+            if answer.error:
+                known = by_id.get(answer.id, Utterance(answer.id, answer.id))
+                log.error("Error: %s", audio.describe(known, answer.error))
+            elif answer.reason and (answer.heard or not self.recognizer.request.rejecting):
+                log.warning("%s gets %s, as %s", answer.id, NO_WORD, answer.reason)
+        return int(any(answer.error for answer in answers))

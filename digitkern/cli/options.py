@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import logging
 import math
-import os
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -16,19 +15,19 @@ from digitkern.base import outputs
 from digitkern.base.parallel import reuse_freed_memory
 from digitkern.base.run import Run
 from digitkern.base.settings import (
-    AugmentSettings,
     FeatureSettings,
     Recipe,
     Settings,
     option_name,
 )
+from digitkern.base.threads import usable_cores
 from digitkern.cli.base import Parameter, gather, option
 from digitkern.cli.kaldi import fixed_front_end_options
 from digitkern.data.shards import Shard
 
 if TYPE_CHECKING:
     from digitkern.corpus.audio import Reading
-    from digitkern.recognition.recognize import Decoding
+    from digitkern.recognition.request import Request
 
 log = logging.getLogger("digitkern")
 
@@ -73,6 +72,8 @@ def settings_options(
         extra: dict[str, Any] = {}
         if kind is bool:
             name += "/--no-" + name[2:]
+        elif kind is str and not field.metadata["choices"]:
+            extra |= {"metavar": "NAME", "show_default": False}
         elif kind is str:
             extra["type"] = click.Choice(field.metadata["choices"], case_sensitive=False)
         else:
@@ -85,17 +86,6 @@ def settings_options(
     if group is FeatureSettings:
         return Parameter(parameter, lambda function: gathered(fixed_front_end_options(function)))
     return gathered
-
-
-def usable_cores() -> int:
-    """Those that the process may run on, within its container's quota."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    limit = Path("/sys/fs/cgroup/cpu.max")
-    if limit.exists() and (quota := re.match(r"(\d+) (\d+)", limit.read_text())):
-        return min(cores, math.ceil(int(quota[1]) / int(quota[2])))
-    return cores
 
 
 def _parse_shard(ctx: click.Context, parameter: click.Parameter, text: str | None) -> Shard | None:
@@ -123,11 +113,6 @@ noise_option = option(
     section="Perturbed copies",
     help="A folder of your own background recordings, to mix into copies.",
 )
-
-
-def check_noise(noise_dir: Path | None, copies: AugmentSettings) -> None:
-    if noise_dir and not copies.augment:
-        raise click.UsageError("--noise-dir is for perturbed copies; give --augment 1 or more.")
 
 
 def _run(nj: int | None, **fields: Any) -> Run:
@@ -172,22 +157,17 @@ recipe_options = gather(
 )
 
 
-def make_decoding(**fields: Any) -> "Decoding":
-    from digitkern.recognition.recognize import Decoding
+def _request(**fields: Any) -> "Request":
+    from digitkern.recognition.request import Request
 
-    decoding = Decoding(**fields)
-    if decoding.num_words:
-        decoding = dataclasses.replace(decoding, sequence=True)
-    if decoding.sequence and decoding.adapt:
-        raise click.UsageError("--adapt works on single words, not with --sequence; see `enrol`.")
-    return decoding
+    return Request(**fields)
 
 
-def decoding_options(*more: Parameter) -> Parameter:
-    """`decoding`. Each option sets the field of its own name."""
+def request_options(*more: Parameter) -> Parameter:
+    """`request`. Each option sets the field of its own name."""
     return gather(
-        "decoding",
-        make_decoding,
+        "request",
+        _request,
         option(
             "--adapt",
             is_flag=True,
@@ -204,11 +184,21 @@ def decoding_options(*more: Parameter) -> Parameter:
 
 
 sequence_options = (
-    option("--sequence", is_flag=True, help="Each recording holds several words, with pauses."),
+    option(
+        "--sequence",
+        is_flag=True,
+        help="Each recording holds any number of words. A model trained on strings expects that.",
+    ),
     option(
         "--num-words",
-        type=Number(int, 1, 100_000),
-        help="How many words to expect; implies --sequence.",
+        metavar="N|N-M",
+        help="A valid answer has this many words, as 4 or 4-6; implies --sequence.",
+    ),
+    option("--choices", type=PATH, help="A file of the valid answers; implies --sequence."),
+    option(
+        "--check",
+        type=click.Choice(["luhn"], case_sensitive=False),
+        help="A valid answer ends in this check digit, as card numbers do; implies --sequence.",
     ),
 )
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,13 +11,12 @@ import click
 from digitkern.base.errors import listing
 from digitkern.base.outputs import REPORT, RESULTS_CSV, answers_to, figure_files, write_text
 from digitkern.cli.base import gather, option
-from digitkern.cli.options import PATH, Number, check_outputs, json_option, log, make_decoding
+from digitkern.cli.options import PATH, Number, check_outputs, json_option, log
 
 if TYPE_CHECKING:
     from digitkern.corpus.audio import Reading
     from digitkern.corpus.datadir import Utterance
-    from digitkern.frontend.features import FrontEnd
-    from digitkern.recognition.recognize import Decoding
+    from digitkern.recognition.request import Request
     from digitkern.scoring.evaluation import Evaluation
 
 
@@ -32,10 +31,9 @@ class AnswerForm:
         if self.ctm and self.as_json:
             raise click.UsageError("Give --ctm or --json, not both.")
 
-    def extend(self, decoding: "Decoding") -> "Decoding":
-        """`decoding`, asked also for what this form prints."""
-        more = {"n_best": self.n_best or 1, "sequence": decoding.sequence or self.ctm}
-        return make_decoding(**vars(decoding) | more)
+    def extend(self, request: "Request") -> "Request":
+        """`request`, asking also for what this form prints."""
+        return replace(request, n_best=self.n_best or 1, sequence=request.sequence or self.ctm)
 
 
 form_options = gather(
@@ -45,7 +43,7 @@ form_options = gather(
     option(
         "--n-best",
         type=Number(int, 1, 1000),
-        help="Print this many labels, with their probabilities.",
+        help="Print this many labels, with probabilities; for a string, a line a reading.",
     ),
     option("--json", "as_json", is_flag=True, help="Print JSON Lines."),
     option(
@@ -88,17 +86,16 @@ def present(
     evaluation: "Evaluation",
     title: str,
     utterances: Sequence["Utterance"],
-    frontend: "FrontEnd | None",
     reading: "Reading",
     outputs: ResultFiles,
 ) -> None:
     from digitkern.scoring import text
 
-    if unanswered := [f"{a.id}: {a.problem}" for a in evaluation.answers if a.problem]:
+    if unanswered := [f"{a.id}: {a.error}" for a in evaluation.answers if a.error]:
         log.warning("no answer, and so an error, for:%s", listing(unanswered))
     click.echo(json.dumps(evaluation.as_json()) if outputs.as_json else text.as_text(evaluation))
     if outputs.hyp:
-        lines = (f"{a.id} {a.hypothesis}".rstrip() + "\n" for a in evaluation.answers)
+        lines = (f"{a.id} {a.text}".rstrip() + "\n" for a in evaluation.answers)
         kind = answers_to(lambda: {a.id: a.reference for a in evaluation.answers})
         write_text(outputs.hyp, kind, "".join(lines))
     if outputs.csv:
@@ -107,6 +104,6 @@ def present(
         from digitkern.workflows.report import write_figures, write_report
 
         if outputs.report:
-            write_report(outputs.report, evaluation, title, utterances, frontend, reading)
+            write_report(outputs.report, evaluation, title, utterances, reading)
         if outputs.figures:
             write_figures(outputs.figures, evaluation)

@@ -216,12 +216,12 @@ def read_group(
         return
     for utterance in group:
         try:
-            yield utterance, _cut(samples, rate, utterance, longest)
+            yield utterance, cut(samples, rate, utterance, longest)
         except BadRecording as error:
             yield utterance, error
 
 
-def _cut(samples: Floats, rate: int, utterance: Utterance, longest: float) -> Floats:
+def cut(samples: Floats, rate: int, utterance: Utterance, longest: float) -> Floats:
     if not (segment := utterance.segment):
         return samples
     length = len(samples) / rate

@@ -3,87 +3,25 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from digitkern.base.arrays import Bools, Floats, Ints, Rows
-from digitkern.data.chain import Chain, Heard
+from digitkern.base.arrays import Bools, Floats, Ints, Rows, starts_of
+from digitkern.data.chain import Chain
+from digitkern.data.index import Index, Item, Strings
 from digitkern.data.shards import Shard
 
-Strings = NDArray[np.str_]
+NO_WORD = "<unk>"  # the label of a span that is not a word, and of a rejection
 
 _READ_VALUES = 1 << 20
-_SHORTEST_PAUSE = 0.28  # seconds between syllables that can mark two words
 
 
-class Item(NamedTuple):
-    """What an archive knows of one utterance; `Index` holds the same fields as columns."""
+class WordSpans(NamedTuple):
+    """Where the words of whole utterances lie in an archive's matrix, in order of their starts."""
 
-    id: str
-    label: str
-    speaker: str
-    source: str  # the id of the recording that a perturbed copy was made from; else its own
-    copy: int  # 0 for the recording itself
-    digest: int  # of the source's samples
-    contrast: float  # of the word to its background; 0 for a steady sound
-    duration: float  # of the word, in seconds; 0 if unknown
-    pause: float  # the longest gap between its syllables, in seconds
-
-
-@dataclass(frozen=True, eq=False)
-class Index:
-    ids: Strings
+    rows: Ints  # (N, 2): the first row, and the row after the last
     labels: Strings
-    speakers: Strings
-    sources: Strings
-    copies: Ints
-    digests: NDArray[np.uint64]
-    contrasts: Floats
-    durations: Floats
-    pauses: Floats
-
-    @classmethod
-    def of(cls, items: Sequence[Item]) -> "Index":
-        kinds = (str, str, str, str, np.int32, np.uint64, np.float32, np.float32, np.float32)
-        columns: list[Any] = [
-            np.array([i[at] for i in items], kind) for at, kind in enumerate(kinds)
-        ]
-        return cls(*columns)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Index"]) -> "Index":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*(np.concatenate(column) for column in columns))
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def __getitem__(self, chosen: Bools | Ints | slice) -> "Index":
-        return Index(*(column[chosen] for column in vars(self).values()))
-
-    def items(self) -> Iterator[Item]:
-        return map(Item, *(column.tolist() for column in vars(self).values()))
-
-    @property
-    def heard(self) -> Heard:
-        real = self[self.copies == 0]
-        return Heard(
-            frozenset(real.speakers.tolist()),
-            np.sort(real.digests),
-            float(np.sort(real.durations)[-1 - len(real) // 100]),  # the odd bad take apart
-            max(_SHORTEST_PAUSE, 1.5 * float(np.sort(real.pauses)[-1 - len(real) // 1000])),
-            bool((real.contrasts == 0).mean() > 0.05),
-        )
-
-    def draws(self, seed: int) -> Floats:
-        """A number in [0, 1) for each utterance, from its sound and not its name or place."""
-        salt = np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
-        mixed = self.digests + salt + self.copies.astype(np.uint64)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
-            mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
-        return np.asarray((mixed >> np.uint64(11)) / 2.0**53)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +31,9 @@ class Archive:
     rows: Rows
     starts: Ints  # each utterance's first row
     lengths: Ints
-    skipped: tuple[str, ...] = ()  # ids that --skip-bad left out
+    whole: bool = False  # the utterances are whole, not each trimmed to one word
+    spans: WordSpans | None = None  # from align
+    skipped: tuple[str, ...] = ()  # ids that were left out
     shard: Shard | None = None
     name: str = "the data"  # for messages
 
@@ -117,23 +57,75 @@ class Archive:
 
     def pieces(self, size: int = 64) -> list["Archive"]:
         """Consecutive parts, as units of work."""
-        return [
-            self.select(slice(start, start + size)) for start in range(0, len(self.index), size)
-        ]
+        return [self.select(slice(start, start + size)) for start in range(0, len(self), size)]
+
+    def pieces_of(self, rows: int) -> list["Archive"]:
+        """Consecutive parts of about this many rows."""
+        return self.pieces(max(1, rows * len(self) // max(1, int(self.lengths.sum()))))
 
     def sequences(self) -> Iterator[Floats]:
         """Each utterance's rows in turn; neighbours are read together."""
         starts, ends = self.starts.tolist(), (self.starts + self.lengths).tolist()
         most, first = _READ_VALUES // self.rows.shape[1], 0
         while first < len(starts):
-            last, base = first + 1, starts[first]
-            while (
-                last < len(starts) and starts[last] == ends[last - 1] and ends[last] - base < most
-            ):
-                last += 1
-            block = self.rows[base : ends[last - 1]]
+            last, base, reach = first + 1, starts[first], ends[first]
+            while last < len(starts) and base <= starts[last] <= reach and reach - base < most:
+                last, reach = last + 1, max(reach, ends[last])
+            block = self.rows[base:reach]
             yield from (block[starts[i] - base : ends[i] - base] for i in range(first, last))
             first = last
+
+    def matrix(self) -> Floats:
+        """All the utterances' rows, end to end."""
+        return np.concatenate(list(self.sequences()))
+
+    def own_spans(self) -> tuple[Ints, Ints, Strings]:
+        """How many spans each utterance has; then all of them, counted from their utterances'
+        starts, (N, 2), and their labels. An utterance that was not aligned is one span."""
+        if self.spans is None:
+            whole = np.column_stack([np.zeros_like(self.lengths), self.lengths])
+            return np.ones_like(self.lengths), whole, self.index.labels
+        firsts, ends = np.searchsorted(
+            self.spans.rows[:, 0], [self.starts, self.starts + self.lengths]
+        )
+        counts = ends - firsts
+        chosen = np.repeat(firsts - starts_of(counts), counts) + np.arange(counts.sum())
+        own = self.spans.rows[chosen] - np.repeat(self.starts, counts)[:, None]
+        return counts, own, self.spans.labels[chosen]
+
+    def words(self) -> "Archive":
+        """An archive with each span as an utterance of its own, on the same rows."""
+        if self.spans is None:
+            return self
+        counts, spans, labels = self.own_spans()
+        owners = np.repeat(np.arange(len(self)), counts)
+        places = 1 + np.arange(len(owners)) - starts_of(counts)[owners]
+        index, lengths = self.index[owners], spans[:, 1] - spans[:, 0]
+        if self.whole:
+            index = dataclasses.replace(
+                index,
+                ids=np.strings.add(index.ids, np.strings.add("@", places.astype(str))),
+                labels=labels,
+                copies=np.maximum(index.copies, labels == NO_WORD),
+                digests=index.digests + (places.astype(np.uint64) << np.uint64(32)),
+                durations=(lengths * self.chain.frame_shift).astype(np.float32),
+                pauses=np.zeros_like(index.pauses),
+                onsets=(index.onsets + spans[:, 0] * self.chain.frame_shift).astype(np.float32),
+            )
+        starts = self.starts[owners] + spans[:, 0]
+        return dataclasses.replace(
+            self, index=index, starts=starts, lengths=lengths, whole=False, spans=None
+        )
+
+    def copy_to(self, open_sink: "OpenSink") -> "Archive":
+        """The same utterances, with their rows in one new matrix."""
+        sink, starts, spans = open_sink(self.chain.width), starts_of(self.lengths), None
+        for piece in self.pieces():
+            sink.append(piece.matrix())
+        if self.spans is not None:
+            counts, own, labels = self.own_spans()
+            spans = WordSpans(own + np.repeat(starts, counts)[:, None], labels)
+        return dataclasses.replace(self, rows=sink, starts=starts, spans=spans)
 
 
 class Sink(Rows, Protocol):
@@ -144,10 +136,6 @@ class Sink(Rows, Protocol):
 
 OpenSink = Callable[[int], Sink]
 """Opens a sink for rows of the given width."""
-
-
-def starts_of(lengths: Ints) -> Ints:
-    return np.cumsum(lengths) - lengths
 
 
 Batch = tuple[list[Item], list[Floats]]
@@ -166,6 +154,27 @@ def gather(chain: Chain, batches: Iterable[Batch], open_sink: OpenSink) -> Archi
             sink.append(np.concatenate(sequences))
     lengths = np.array(counts, np.int64)
     return Archive(chain, Index.joined(indexes), sink, starts_of(lengths), lengths)
+
+
+def joined(parts: Sequence[Archive]) -> Archive:
+    """Archives of one kind as one, with the first's chain. No rows are read."""
+    offsets = starts_of(np.array([part.rows.shape[0] for part in parts]))
+    spans = None
+    if aligned := [(p.spans, at) for p, at in zip(parts, offsets, strict=True) if p.spans]:
+        spans = WordSpans(
+            np.concatenate([own.rows + at for own, at in aligned]),
+            np.concatenate([own.labels for own, _ in aligned]),
+        )
+    return dataclasses.replace(
+        parts[0],
+        index=Index.joined([part.index for part in parts]),
+        rows=Stacked([part.rows for part in parts]),
+        starts=np.concatenate([part.starts + at for part, at in zip(parts, offsets, strict=True)]),
+        lengths=np.concatenate([part.lengths for part in parts]),
+        spans=spans,
+        skipped=tuple(key for part in parts for key in part.skipped),
+        shard=None,
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,122 +1,75 @@
-"""What takes audio to vectors. Every archive and model carries the chain that made it."""
+"""The steps from audio to vectors. Every archive and model carries those that made it."""
 
 import dataclasses
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
-from digitkern.base.arrays import Floats
 from digitkern.base.errors import UserError
-from digitkern.base.settings import EmbedSettings, GmmSettings
-from digitkern.frontend.features import FrontEnd
-from digitkern.numerics import fisher, pooling
-from digitkern.numerics.gmm import Gmm
+from digitkern.base.settings import EmbedSettings
+from digitkern.data.embeddings import Embedding, FisherEmbedding, Mixtures, SliceMeans
+from digitkern.data.training_set import TrainingSet
+from digitkern.decoding.acoustic import AcousticModel
+from digitkern.frontend.pipeline import FrontEnd
 
-
-@dataclass(frozen=True, eq=False)
-class Heard:
-    """What something was fitted on, so that a test can say how its recordings differ."""
-
-    speakers: frozenset[str]  # holds "" if some were unknown
-    digests: NDArray[np.uint64]
-    duration: float  # in seconds, of the longest words
-    pause: float  # in seconds; a longer pause is not within one of these words
-    steady: bool  # some of the words are steady sounds
-
-    def __or__(self, other: "Heard") -> "Heard":
-        return Heard(
-            self.speakers | other.speakers,
-            np.concatenate([self.digests, other.digests]),
-            max(self.duration, other.duration),
-            max(self.pause, other.pause),
-            self.steady or other.steady,
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Mixtures:
-    """One GMM for all labels, or one for each of `labels`."""
-
-    settings: GmmSettings
-    gmms: tuple[Gmm, ...]
-    labels: tuple[str, ...]
-    heard: Heard
-    seed: int
-    shares: Floats  # for each GMM, the share of its utterances that EM uses
-
-    @cached_property
-    def fingerprint(self) -> bytes:
-        return b"".join(a.tobytes() for g in self.gmms for a in (g.weights, g.means, g.variances))
-
-
-class Statistics(NamedTuple):
-    """What an E step gathers; those of shards add up."""
-
-    sums: Floats  # (GMMs, K, 2D + 1)
-    likelihood: float
+_USUAL_SHIFT = 0.01  # seconds, taken for imported features
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
+    """Each stage adds its own step, so the later ones are absent from the earlier files."""
+
     frontend: FrontEnd | None  # None for imported features
     frame_width: int
+    training: TrainingSet = field(default_factory=TrainingSet)  # of all the steps together
+    hmm: AcousticModel | None = None
     mixtures: Mixtures | None = None
-    embedding: EmbedSettings | None = None
+    embedding: Embedding | None = None
 
     @property
-    def pools(self) -> bool:
-        """Whether an utterance becomes one vector."""
-        return bool(self.embedding and self.embedding.embedding != "frames")
-
-    def with_embedding(self, settings: EmbedSettings) -> "Chain":
-        return dataclasses.replace(self, embedding=settings)
+    def frame_shift(self) -> float:
+        return self.frontend.frame_shift if self.frontend else _USUAL_SHIFT
 
     @property
     def width(self) -> int:
         """Values in a row of an archive that this chain made."""
-        if not (self.embedding and self.pools):
-            return self.frame_width
-        each = self.frame_width
-        if self.mixtures:
-            components = sum(len(gmm.weights) for gmm in self.mixtures.gmms)
-            each = components * fisher.gradient_width(self.frame_width, self.embedding.gradients)
-        return self.embedding.slices * each
+        return self.embedding.width(self.frame_width) if self.embedding else self.frame_width
 
-    def embed(self, frames: Floats) -> Floats:
-        """(T, frame_width) -> (1, width), or the frames themselves for a framewise classifier."""
-        settings = self.embedding
-        if not (settings and self.pools):
-            return frames
-        slices = pooling.time_slices(len(frames), settings.slices, settings.slice_overlap)
+    def with_embedding(self, settings: EmbedSettings) -> "Chain":
+        """Frames that are classified one by one have no embedding."""
+        embedding: Embedding | None = None
+        if settings.embedding == "pool":
+            embedding = SliceMeans(settings)
+        elif settings.embedding == "fisher":
+            embedding = FisherEmbedding(settings, self.need_mixtures())
+        return dataclasses.replace(self, embedding=embedding)
+
+    def need_mixtures(self) -> Mixtures:
         if not self.mixtures:
-            return pooling.slice_means(frames, slices)[None]
-        return fisher.fisher_vector(self.mixtures.gmms, frames, slices, settings)[None]
+            raise ValueError("it has no mixtures")
+        return self.mixtures
+
+    def need_hmm(self) -> AcousticModel:
+        if not self.hmm:
+            raise ValueError("it has no HMM")
+        return self.hmm
 
     def check_same(self, other: "Chain", name: str, other_name: str) -> None:
-        """Fails, naming what differs, unless both chains give the same rows for the same audio."""
+        """Fails, naming what differs, unless the steps that both chains have are the same."""
         differences = []
         if self.frontend and other.frontend:
-            differences += self.frontend.settings.differences(other.frontend.settings)
+            differences += self.frontend.differences(other.frontend)
         elif self.frontend or other.frontend:
             differences.append("only one of them has imported features")
         elif self.frame_width != other.frame_width:
             differences.append(f"frames have {self.frame_width} values against {other.frame_width}")
         if self.embedding and other.embedding:
-            differences += self.embedding.differences(other.embedding)
-        if (
-            self.mixtures
-            and other.mixtures
-            and self.mixtures.fingerprint != other.mixtures.fingerprint
-        ):
-            differences += [
-                "their GMMs differ",
-                *self.mixtures.settings.differences(other.mixtures.settings),
-            ]
+            differences += self.embedding.settings.differences(other.embedding.settings)
+        ours, theirs = self.mixtures, other.mixtures
+        if ours and theirs and ours.fingerprint != theirs.fingerprint:
+            differences += ["their GMMs differ", *ours.settings.differences(theirs.settings)]
+        if self.hmm and other.hmm and self.hmm.fingerprint != other.hmm.fingerprint:
+            differences.append("their HMMs differ")
         if differences:
             raise UserError(
                 f"{name} and {other_name} do not belong together: {'; '.join(differences)}. "
-                "Make both with the same settings and GMM"
+                "Make both with the same settings and models"
             )

@@ -34,7 +34,7 @@ def made_up_sounds(
     synth, perturb = _Synthesiser(settings, rng), Perturber(settings)
     for turn in rng.permutation(count) % len(_KINDS):
         sound = _KINDS[turn](synth).astype(np.float32, copy=False)
-        yield perturb(sound, rng) if synth.chance(_PERTURBED) else _in_quiet(synth, sound)
+        yield perturb.word(sound, rng) if synth.chance(_PERTURBED) else _in_quiet(synth, sound)
 
 
 class _Synthesiser:

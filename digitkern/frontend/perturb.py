@@ -1,4 +1,4 @@
-"""Perturbed copies of a word: other speakers, speeds, microphones, rooms and backgrounds.
+"""Perturbed copies of speech: other speakers, speeds, microphones, rooms and backgrounds.
 
 Everything happens on the power spectrum, (T, B), which costs a fraction of filtering the samples
 and transforming them again.
@@ -23,6 +23,9 @@ _DECAY_SECONDS = (0.15, 0.7)
 _ECHO_DB = (-12, 0)
 _NOISE_CHANCE = 0.6
 _SNR_DB = (3, 30)
+_STRING_SNR_DB = (10, 55)  # a noisier copy is too often aligned wrongly
+_SPEECH = 10 ** (-25 / 10)  # of a string's loudest frame
+_WORD = 0.5  # seconds
 _LEAST_SNR = 0.6  # of a frame that noise does not hide
 _FAINT = 10 ** (-38 / 10)  # of the word's mean power
 _SLACK, _MOST_MARGIN = 0.03, 0.2  # seconds of noise at each end: the usual extra, and the most
@@ -46,15 +49,34 @@ class Perturber:
         # Sums a spectrum to the power before pre-emphasis, rumble apart.
         self._audible = (hertz > 80) / self._emphasis
 
-    def __call__(self, power: Floats, rng: np.random.Generator) -> Floats:
-        power = self._warp(_retime(power, rng), 1 + rng.uniform(-_WARP, _WARP))
-        power *= np.exp(rng.standard_normal(4, np.float32) @ self._channel)
+    def word(self, power: Floats, rng: np.random.Generator) -> Floats:
+        """A copy of an endpointed word, itself cut as endpointing would cut it."""
+        first, cut = (int(max(0, rng.uniform(-_CROP, _CROP)) * len(power)) for _ in range(2))
+        power = self._other_voice(_retime(power[first : len(power) - cut], 1, rng), rng)
         level = float((power @ self._audible).sum()) / len(power)
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
         if rng.random() < _NOISE_CHANCE:
             return self._in_noise(power, level * 10 ** (-rng.uniform(*_SNR_DB) / 10), rng)
         return power[_span(power @ self._audible > _FAINT * level)]
+
+    def string(self, power: Floats, rng: np.random.Generator) -> Floats:
+        """A copy of a whole utterance, with nothing cut away."""
+        power = self._other_voice(_retime(power, len(power) * self._shift / _WORD, rng), rng)
+        levels = power @ self._audible
+        level = float(levels[levels >= levels.max() * _SPEECH].mean())
+        if rng.random() < _ROOM_CHANCE:
+            power = self._reverberate(power, rng)
+        noise = self._noise(len(power), rng)
+        wanted = level * 10 ** (-rng.uniform(*_STRING_SNR_DB) / 10)
+        power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))
+        return power
+
+    def _other_voice(self, power: Floats, rng: np.random.Generator) -> Floats:
+        """As from another vocal tract, through another microphone."""
+        power = self._warp(power, 1 + rng.uniform(-_WARP, _WARP))
+        power *= np.exp(rng.standard_normal(4, np.float32) @ self._channel)
+        return power
 
     def _in_noise(self, power: Floats, noise_level: float, rng: np.random.Generator) -> Floats:
         """Cut as by endpointing: to what the noise leaves audible, with ragged margins."""
@@ -121,12 +143,10 @@ def _stretch(noise: Floats, count: int, rng: np.random.Generator) -> Floats:
     return noise.take(rng.integers(len(noise)) + np.arange(count), axis=0, mode="wrap")
 
 
-def _retime(power: Floats, rng: np.random.Generator) -> Floats:
-    """Crops the ends, and changes the speed both overall and within the word."""
-    first, cut = (int(max(0, rng.uniform(-_CROP, _CROP)) * len(power)) for _ in range(2))
-    kept = len(power) - first - cut
-    count = max(3, int(kept * math.exp(rng.uniform(-_SPEED, _SPEED))))
-    phases = np.arange(count) * (rng.uniform(3, 10) / count) + rng.uniform(0, 2 * np.pi)
+def _retime(power: Floats, words: float, rng: np.random.Generator) -> Floats:
+    """Changes the speed, both overall and within each of about this many words."""
+    count = max(3, int(len(power) * math.exp(rng.uniform(-_SPEED, _SPEED))))
+    phases = np.arange(count) * (words * rng.uniform(3, 10) / count) + rng.uniform(0, 2 * np.pi)
     times = np.exp(_WOBBLE * np.sin(phases)).cumsum()
-    times = (times - times[0]) * ((kept - 1) / (times[-1] - times[0]))
-    return np.asarray(power.take((times + (first + 0.5)).astype(np.intp), axis=0))
+    times = (times - times[0]) * ((len(power) - 1) / (times[-1] - times[0]))
+    return np.asarray(power.take((times + 0.5).astype(np.intp), axis=0))

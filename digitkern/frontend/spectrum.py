@@ -45,6 +45,7 @@ def _window(name: str, length: int, size: int) -> Floats:
         "hamming": np.hamming(length),
         "hanning": np.hanning(length),
         "povey": np.hanning(length) ** 0.85,
+        "blackman": np.blackman(length),
         "rectangular": np.ones(length),
     }[name]
     return np.pad(window, (0, size - length)).astype(np.float32)

@@ -5,14 +5,14 @@ import numpy as np
 from digitkern.base.arrays import Floats, Ints
 
 
-def probabilities(scores: Floats, sharpness: float) -> Floats:
+def probabilities(scores: Floats, scale: float) -> Floats:
     """A softmax, which keeps the order of the classes."""
-    odds = np.exp(sharpness * (scores - scores.max(axis=-1, keepdims=True)).astype(np.float64))
+    odds = np.exp(scale * (scores - scores.max(axis=-1, keepdims=True)).astype(np.float64))
     shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
     return shares
 
 
-def fit_sharpness(scores: Floats, classes: Ints) -> float:
+def fit_scale(scores: Floats, classes: Ints) -> float:
     """The factor that makes held-out answers most likely.
 
     One answer in N + 2 is taken to be wrong, as in Platt's method, so that a few held-out answers

@@ -9,9 +9,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from digitkern.base.arrays import Floats
+from digitkern.base.arrays import Floats, Ints
 from digitkern.base.settings import EmbedSettings
 from digitkern.numerics.gmm import Gmm, expand, posteriors
+from digitkern.numerics.pooling import time_slices
 
 
 def gradient_width(dimensions: int, gradients: str) -> int:
@@ -38,46 +39,53 @@ def deviation_gradient(
     return (second - 2 * first * means + counts * means**2) / deviations**3 - counts / deviations
 
 
-def gradient(gmm: Gmm, frames: Floats, slices: Floats, settings: EmbedSettings) -> Floats:
-    """Goddard 8 for each slice: all the weights' gradients, then the means', then the deviations'.
+def gradient(gmm: Gmm, frames: Floats, spans: Ints, settings: EmbedSettings) -> Floats:
+    """Goddard 8 for each of N spans of the frames, (N, 2), and each time slice -> (N, values): all
+    the weights' gradients, then the means', then the deviations'.
 
     Normalising whitens by the diagonal of the Fisher information, and centres the weights' part.
     """
     weights, means, deviations, precisions, whitening = _parameters(gmm)
-    width = frames.shape[1]
+    width, full = frames.shape[1], settings.gradients == "full"
     expanded = expand(frames, gmm.centre)
     shares, _ = posteriors(gmm, expanded, settings.temperature if settings.normalize else 1)
-    shares = (slices[:, None] * shares).reshape(-1, len(frames))
-    sums = (shares @ expanded).reshape(len(slices), len(weights), -1)
+    if not full:  # the squares are not needed any more
+        expanded[:, width] = 1
+        expanded = expanded[:, : width + 1]
+    sums = np.empty((len(spans), settings.slices, len(weights), expanded.shape[1]), np.float32)
+    for own, (start, end) in zip(sums, spans.tolist(), strict=True):
+        slices = time_slices(end - start, settings.slices, settings.slice_overlap)
+        sliced = (slices[:, None] * shares[:, start:end]).reshape(-1, end - start)
+        np.matmul(sliced, expanded[start:end], out=own.reshape(len(sliced), -1))
     first, second, counts = sums[..., :width], sums[..., width:-1], sums[..., -1:]
 
     parts = [mean_gradient(counts, first, means, precisions)]
     if settings.normalize:
         parts[0] *= whitening
-    if settings.gradients == "full":
+    if full:
         part = deviation_gradient(counts, first, second, means, deviations)
         parts.append(part * whitening / 2**0.5 if settings.normalize else part)
     if settings.gradients != "means":
         part = weight_gradient(counts, weights)
         if settings.normalize:
-            part = (part - counts.sum(axis=1, keepdims=True)) * np.sqrt(weights)
+            part = (part - counts.sum(axis=2, keepdims=True)) * np.sqrt(weights)
         parts.insert(0, part)
-    return np.concatenate(parts, axis=None)
+    return np.concatenate([part.reshape(len(spans), -1) for part in parts], axis=1)
 
 
-def fisher_vector(
-    gmms: Sequence[Gmm], frames: Floats, slices: Floats, settings: EmbedSettings
+def fisher_vectors(
+    gmms: Sequence[Gmm], frames: Floats, spans: Ints, settings: EmbedSettings
 ) -> Floats:
     """Goddard 14: each GMM's gradient in turn."""
-    vector = np.concatenate([gradient(gmm, frames, slices, settings) for gmm in gmms])
-    return root_normalise(vector) if settings.normalize else vector
+    vectors = np.concatenate([gradient(gmm, frames, spans, settings) for gmm in gmms], axis=1)
+    return root_normalise(vectors) if settings.normalize else vectors
 
 
-def root_normalise(vector: Floats) -> Floats:
-    """The signed square root, scaled to unit length."""
-    roots = np.sqrt(np.abs(vector))
-    roots *= 1 / (float(roots @ roots) ** 0.5 or 1.0)
-    return np.copysign(roots, vector, out=roots)
+def root_normalise(vectors: Floats) -> Floats:
+    """(N, D) -> (N, D): the signed square root, scaled to unit length."""
+    roots = np.abs(vectors)
+    roots *= 1 / np.maximum(roots.sum(axis=1, keepdims=True), 1e-30)
+    return np.copysign(np.sqrt(roots, out=roots), vectors, out=roots)
 
 
 @lru_cache(maxsize=1024)

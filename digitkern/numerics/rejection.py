@@ -31,12 +31,12 @@ def no_word_score(scores: Floats) -> Floats:
     return np.asarray(scores[..., -1] - _WORD_WEIGHT * scores[..., :-1].max(axis=-1))
 
 
-def known_word_score(scores: Floats) -> Floats:
-    """(..., C + 1) -> (...): low for a word that is not in the vocabulary.
+def word_scores(scores: Floats) -> Floats:
+    """(..., C + 1) -> (..., C): all low for a word that is not in the vocabulary.
 
     The made-up sounds act as a background model, which takes out what any sound would score.
     """
-    return np.asarray(scores[..., :-1].max(axis=-1) - _SOUND_WEIGHT * scores[..., -1])
+    return scores[..., :-1] - _SOUND_WEIGHT * scores[..., -1:]
 
 
 def fit_no_word(words: Floats, sounds: Floats, speakers: int) -> NoWordRule:
@@ -56,7 +56,6 @@ def fit_no_word(words: Floats, sounds: Floats, speakers: int) -> NoWordRule:
     return NoWordRule(float(threshold), float(slope))
 
 
-def no_word_probability(scores: Floats, rule: NoWordRule) -> Floats:
+def no_word_log_odds(scores: Floats, rule: NoWordRule) -> Floats:
     """(..., C + 1) -> (...)."""
-    log_odds = rule.slope * (no_word_score(scores).astype(np.float64) - rule.threshold)
-    return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+    return rule.slope * (no_word_score(scores).astype(np.float64) - rule.threshold)

@@ -52,15 +52,26 @@ def completed(basis: Floats, common: Floats) -> Floats:
 
 
 def fit_subspaces(
-    rows: Rows, classes: Ints, order: Ints, folds: Ints, judged: Sequence[Ints], jobs: int
+    rows: Rows,
+    classes: Ints,
+    order: Ints,
+    folds: Ints,
+    judged: Sequence[Ints],
+    jobs: int,
+    largest: int = -1,
 ) -> tuple[Floats, list[Floats]]:
     """The bases, (C, R, D), of the first vectors of each class in `order`, a shuffle of the rows.
 
-    Also, for each fold f, the familiarity of the rows `judged[f]` to subspaces fitted without that
+    The class `largest` is more varied than a word, and gets more of them.
+
+    Also, for each fold f, the cosines of the rows `judged[f]` to subspaces fitted without that
     fold, (len(judged[f]), C). R is less than RANK if every class has fewer vectors than that.
     """
     shuffled = classes[order]
-    examples = [order[shuffled == label][:_EXAMPLES] for label in range(classes.max() + 1)]
+    examples = [
+        order[shuffled == label][: _EXAMPLES * (3 if label == largest else 1)]
+        for label in range(shuffled.max() + 1)
+    ]
     omitted = [-1, *range(len(judged))]  # no fold is -1, so the first subspaces have every vector
     sizes = [[np.count_nonzero(folds[chosen] != f) for chosen in examples] for f in omitted]
     ranks = np.minimum(sizes, RANK)
@@ -80,22 +91,21 @@ def fit_subspaces(
         whole, *by_fold = zip(*fitted, strict=True)
         for label, basis in zip(labels, whole, strict=True):
             bases[label, : len(basis)] = basis
-        for cosines, test, partial in zip(held_out, tests, by_fold, strict=True):
+        for own, test, partial in zip(held_out, tests, by_fold, strict=True):
             projections = _split_like(np.concatenate(partial) @ test.T, partial)
-            cosines[:, labels] = np.transpose([np.linalg.norm(p, axis=0) for p in projections])
+            own[:, labels] = np.transpose([np.linalg.norm(p, axis=0) for p in projections])
 
     every = range(len(examples))
     in_threads(fit_group, [every[first : first + _GROUP] for first in every[::_GROUP]], jobs)
     return bases, held_out
 
 
-def familiarity(vectors: Floats, bases: Floats) -> Floats:
+def cosines(vectors: Floats, bases: Floats) -> Floats:
     """(N, D), (C, R, D) -> (N, C): the cosine of the angle to each class's subspace."""
     classes, rank, width = bases.shape
     projections = (vectors @ bases.reshape(-1, width).T).reshape(len(vectors), classes, rank)
     lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-20)
-    cosines: Floats = np.linalg.norm(projections, axis=2) / lengths
-    return cosines
+    return np.asarray(np.linalg.norm(projections, axis=2) / lengths)
 
 
 def _bases_without(vectors: Floats, folds: Ints, omitted: Sequence[int]) -> list[Floats]:

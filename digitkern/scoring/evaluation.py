@@ -1,5 +1,6 @@
 """A set of answers, scored."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -8,8 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from digitkern.data.archive import NO_WORD
+from digitkern.data.index import Index
+from digitkern.data.training_set import TrainingSet
 from digitkern.scoring import statistics
-from digitkern.scoring.answers import UNKNOWN, Answer
+from digitkern.scoring.answers import Answer
 from digitkern.scoring.wer import Errors, count_errors
 
 NO_ANSWER = "<none>"
@@ -41,11 +45,9 @@ class Protocol:
     trained_on: int = 0
 
     @classmethod
-    def of_test(
-        cls, answers: Sequence[Answer], speakers: Collection[str], digests: Collection[int]
-    ) -> "Protocol":
-        """`speakers` and `digests` are those of the training recordings."""
-        repeats = [answer for answer in answers if answer.digest in digests]
+    def of_test(cls, answers: Sequence[Answer], training: TrainingSet) -> "Protocol":
+        known = training.holds(Index.of([answer.item for answer in answers]))
+        repeats, speakers = list(itertools.compress(answers, known)), training.speakers
         tested = {answer.speaker for answer in answers}
         heard = (tested & set(speakers) | {answer.speaker for answer in repeats}) - {""}
         if not heard and ("" in tested or "" in speakers):
@@ -75,11 +77,15 @@ class Evaluation:
     protocol: Protocol
     skipped: Sequence[str] = ()
     folds: Sequence[Sequence[Answer]] = ()
-    adapted: bool = False
+
+    @property
+    def adapted(self) -> int:
+        """How many answers were adapted to their speaker."""
+        return sum(answer.adapted for answer in self.answers)
 
     @cached_property
     def errors(self) -> Errors:
-        return count_errors((answer.reference, answer.hypothesis) for answer in self.answers)
+        return count_errors((answer.reference, answer.text) for answer in self.answers)
 
     @cached_property
     def tally(self) -> Tally:
@@ -113,9 +119,9 @@ class Evaluation:
     @cached_property
     def confusion(self) -> tuple[list[str], list[list[int]]]:
         """The labels, and a row for each as reference with a column for each as hypothesis."""
-        counts = Counter((a.reference, a.hypothesis or NO_ANSWER) for a in self.single)
+        counts = Counter((a.reference, a.text or NO_ANSWER) for a in self.single)
         names = sorted(
-            {n for pair in counts for n in pair}, key=lambda n: (n in (UNKNOWN, NO_ANSWER), n)
+            {n for pair in counts for n in pair}, key=lambda n: (n in (NO_WORD, NO_ANSWER), n)
         )
         return names, [[counts[said, heard] for heard in names] for said in names]
 
@@ -145,9 +151,9 @@ class Evaluation:
             "test_speakers": self.protocol.speakers,
             "trained_on": self.protocol.trained_on,
             "protocol": self.protocol.description,
-            "adapted": self.adapted,
-            "rejected": sum(word.label == UNKNOWN for a in self.answers for word in a.words),
-            "unanswered": [answer.id for answer in self.answers if answer.problem],
+            "adapted": bool(self.adapted),
+            "rejected": sum(word.label == NO_WORD for a in self.answers for word in a.words),
+            "unanswered": [answer.id for answer in self.answers if answer.error],
             "skipped": list(self.skipped),
             "frame_accuracy": self.frame_accuracy,
             "calibration_error": self.calibration_error,
@@ -171,6 +177,6 @@ def _tallies(answers: Sequence[Answer], key: Callable[[Answer], str]) -> dict[st
 def expecting_unknown(answers: Sequence[Answer], labels: Collection[str]) -> list[Answer]:
     """The answers with <unk> as the reference for every word outside `labels`."""
     return [
-        a._replace(reference=" ".join(w if w in labels else UNKNOWN for w in a.reference.split()))
+        a.expecting(" ".join(w if w in labels else NO_WORD for w in a.reference.split()))
         for a in answers
     ]

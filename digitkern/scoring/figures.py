@@ -2,12 +2,16 @@
 
 import io
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from digitkern.base.arrays import Floats
+from digitkern.scoring import wer
+from digitkern.scoring.answers import Answer
 from digitkern.scoring.evaluation import Evaluation
 from digitkern.scoring.statistics import error_against_rejection, wilson_interval
 
@@ -87,12 +91,16 @@ def for_papers(evaluation: Evaluation) -> dict[str, Figure]:
     return figures
 
 
-def spectrogram(power: Floats, shift: float, rate: int, spans: list[tuple[float, float]]) -> Figure:
-    """`power` is (T, bins); what lies outside the `spans`, in seconds, is dimmed."""
+def spectrogram(power: Floats, shift: float, rate: int, answer: Answer) -> Figure:
+    """`power` is (T, bins). What lies outside the answer's words is dimmed, and over a string's
+    words stand what was said and what was heard."""
+    spans = [(w.start, w.end) for w in answer.words if w.start is not None and w.end is not None]
     decibels = 10 * np.log10(power.T / max(float(power.max()), 1e-30) + 1e-7)
     seconds = len(power) * shift
-    figure = Figure((3.4, 1.7))
-    axes = figure.add_axes((0.11, 0.2, 0.86, 0.76))
+    figure = Figure((7, 2.1) if answer.is_string else (3.4, 1.7))
+    axes = figure.add_axes(
+        (0.07, 0.17, 0.91, 0.62) if answer.is_string else (0.11, 0.2, 0.86, 0.76)
+    )
     axes.imshow(
         decibels, origin="lower", aspect="auto", cmap="magma", extent=(0, seconds, 0, rate / 2000)
     )
@@ -101,8 +109,30 @@ def spectrogram(power: Floats, shift: float, rate: int, spans: list[tuple[float,
         axes.axvspan(start, end, color="white", alpha=0.35, linewidth=0)
     for time in edges[1:-1]:
         axes.axvline(time, c="#22d3ee", linewidth=1.5, clip_on=False)
+    if answer.is_string:
+        _label_words(axes, answer, spans, seconds)
     axes.tick_params(labelsize=7, length=2, pad=1)
     axes.set_xlim(0, seconds)
     axes.set_xlabel("seconds", size=7, labelpad=0)
     axes.set_ylabel("kHz", size=7, labelpad=1)
     return figure
+
+
+def _label_words(
+    axes: Axes, answer: Answer, spans: list[tuple[float, float]], seconds: float
+) -> None:
+    """A word that was missed stands between its neighbours."""
+    pairs = wer.align(answer.reference.split(), answer.text.split() if spans else [])
+    places = [-1, *(at for at, (_, heard) in enumerate(pairs) if heard), len(pairs)]
+    middles = np.interp(range(len(pairs)), places, [0, *(sum(s) / 2 for s in spans), seconds])
+    style: dict[str, Any] = {
+        "size": 8,
+        "transform": axes.get_xaxis_transform(),
+        "parse_math": False,
+    }
+    for row, (height, name) in enumerate(((1.2, "said"), (1.05, "heard"))):
+        axes.text(0, height, f"{name}  ", ha="right", color="#566070", **style)
+        for pair, middle in zip(pairs, middles, strict=True):
+            if middle < seconds:
+                colour = "black" if pair[0] == pair[1] else "#d64536"
+                axes.text(middle, height, pair[row] or "*", ha="center", color=colour, **style)

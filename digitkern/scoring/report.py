@@ -30,6 +30,7 @@ thead th { border-bottom: 1px solid #c9d0da }
 .note { color: #566070; font-size: .9rem }
 .cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(16rem, 1fr)); gap: .8rem }
 article { border: 1px solid #d8dee7; border-radius: .4rem; padding: .6rem }
+.wide { grid-column: 1 / -1; max-width: 58rem }
 img, audio { max-width: 100%; display: block }
 audio { width: 100%; height: 2rem }
 """
@@ -123,14 +124,17 @@ def _errors(evaluation: Evaluation, clip_of: Callable[[Answer], Clip | None]) ->
         return "<p>None.</p>"
     cards = []
     for answer in wrong[:MOST_ERRORS]:
+        wide = ' class="wide"' if answer.is_string else ""
         media = '<p class="note">The audio is not at hand.</p>'
         if clip := clip_of(answer):
-            media = _image(clip.png, "Spectrogram, with the detected endpoints", 440)
+            media = _image(
+                clip.png, "Spectrogram, with the detected endpoints", 910 if wide else 440
+            )
             media += f'<audio controls src="{_data("audio/wav", clip.wav)}"></audio>'
-        why = escape(answer.problem) or f"confidence {answer.confidence:.2f}"
+        why = escape(answer.error or answer.reason) or f"confidence {answer.confidence:.2f}"
         cards.append(
-            f"<article><p>said <b>{_text(answer.reference)}</b>, got "
-            f'<b>{_text(answer.hypothesis or NO_ANSWER)}</b></p><p class="note">{why}</p>'
+            f"<article{wide}><p>said <b>{_text(answer.reference)}</b>, got "
+            f'<b>{_text(answer.text or NO_ANSWER)}</b></p><p class="note">{why}</p>'
             f'<p class="note">{_text(answer.id)}</p>{media}</article>'
         )
     return (

@@ -32,8 +32,11 @@ def headline(evaluation: Evaluation) -> list[str]:
         lines.append(f"Frame accuracy {evaluation.frame_accuracy:.2%}")
     lines.append(evaluation.protocol.description)
     if evaluation.adapted:
-        lines.append("Adapted to each test speaker's unlabelled recordings.")
-    if unanswered := sum(bool(answer.problem) for answer in evaluation.answers):
+        lines.append(
+            f"{evaluation.adapted} of {tally.total} answers were adapted to their speaker's "
+            "unlabelled recordings."
+        )
+    if unanswered := sum(bool(answer.error) for answer in evaluation.answers):
         lines.append(f"{unanswered} recording(s) got no answer and count as errors.")
     if evaluation.skipped:
         lines.append(
@@ -65,7 +68,7 @@ def as_text(evaluation: Evaluation) -> str:
             "Confusion matrix (rows: said; columns: recognised)",
             *table([("", *names), *said]),
         ]
-    absent = sum(bool(answer.problem) for answer in evaluation.answers)
+    absent = sum(bool(answer.error) for answer in evaluation.answers)
     # Recipes find the score with `grep WER`, which a label such as POWER must not match.
     return "\n".join([*evaluation.errors.lines(absent), *(s.replace("WER", "Wer") for s in lines)])
 
@@ -76,7 +79,7 @@ def as_csv(evaluation: Evaluation) -> str:
     writer = csv.writer(buffer)
     writer.writerow(["id", "speaker", "reference", "hypothesis", "correct", "confidence"])
     for a in evaluation.answers:
-        texts = map(inert, (a.id, a.speaker, a.reference, a.hypothesis))
+        texts = map(inert, (a.id, a.speaker, a.reference, a.text))
         writer.writerow([*texts, int(a.correct), f"{a.confidence:.4f}"])
     return buffer.getvalue()
 

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from digitkern.base.arrays import Ints
 from digitkern.base.errors import UserError
 from digitkern.data import shards
-from digitkern.data.archive import Archive, Index, OpenSink, Stacked, starts_of
+from digitkern.data.archive import Archive, OpenSink, WordSpans, joined
+from digitkern.data.index import SHAPES, Index
 from digitkern.store import hdf
 from digitkern.store.chains import read_chain, read_shard, write_chain, write_shard
+from digitkern.store.migrations import open_file
 
 _MATRIX = {"features": "frames", "embeddings": "vectors"}
 
@@ -24,13 +27,16 @@ def write_archive(path: Path, kind: str, stage: Callable[[OpenSink], Archive]) -
         offsets = np.append(0, np.cumsum(archive.lengths)).astype(np.int64)
         skipped = np.array(archive.skipped, str)
         writer.put("", {**vars(archive.index), "offsets": offsets, "skipped": skipped})
+        writer.put_json("whole", archive.whole)
+        if archive.spans:
+            writer.put("spans", archive.spans._asdict())
         write_shard(writer, archive.shard)
     return archive
 
 
 def read_archive(path: Path, *kinds: str) -> Archive:
     """One file, even if it is a shard."""
-    reader = hdf.Reader(path, *(kinds or _MATRIX))
+    reader = open_file(path, *(kinds or _MATRIX))
     with reader.guard():
         chain = read_chain(reader)
         rows = reader.matrix(_MATRIX[reader.kind], chain.width)
@@ -38,10 +44,29 @@ def read_archive(path: Path, *kinds: str) -> Archive:
         lengths = np.diff(offsets)
         if offsets[0] != 0 or offsets[-1] != rows.shape[0] or (lengths < 1).any():
             raise ValueError("the offsets do not fit the matrix")
-        index = Index(*(reader.get(f.name, len(lengths)) for f in dataclasses.fields(Index)))
-        skipped = tuple(reader.get("skipped", None).tolist())
-        shard = read_shard(reader)
-    return Archive(chain, index, rows, offsets[:-1], lengths, skipped, shard, str(path))
+        columns = zip(dataclasses.fields(Index), SHAPES, strict=True)
+        index = Index(*(reader.get(f.name, len(lengths), *shape) for f, shape in columns))
+        return Archive(
+            chain,
+            index,
+            rows,
+            offsets[:-1],
+            lengths,
+            bool(reader.json("whole")),
+            _read_spans(reader, offsets) if reader.has("spans/rows") else None,
+            tuple(reader.get("skipped", None).tolist()),
+            read_shard(reader),
+            str(path),
+        )
+
+
+def _read_spans(reader: hdf.Reader, offsets: Ints) -> WordSpans:
+    rows = reader.get("spans/rows", None, 2)
+    starts, ends = rows.T
+    limits = offsets[np.searchsorted(offsets, starts, "right")]
+    if (np.diff(starts, prepend=0) < 0).any() or ((ends <= starts) | (ends > limits)).any():
+        raise ValueError("the word spans do not fit the utterances")
+    return WordSpans(rows, reader.get("spans/labels", len(rows)))
 
 
 def read_archives(paths: Sequence[Path], *kinds: str) -> Archive:
@@ -50,25 +75,21 @@ def read_archives(paths: Sequence[Path], *kinds: str) -> Archive:
     parts = [first, *(read_archive(path, first.kind) for path in paths[1:])]
     for part in parts[1:]:
         first.chain.check_same(part.chain, first.name, part.name)
+        if (first.whole, first.spans is None) != (part.whole, part.spans is None):
+            raise UserError(
+                f"{first.name} and {part.name} do not belong together: only one holds whole "
+                "utterances, or was aligned. Make both with featurize --sequence, and align both"
+            )
     order = shards.in_order([part.shard for part in parts], [part.name for part in parts])
     if len(parts) == 1:
         return dataclasses.replace(first, shard=None)
     parts = [parts[place] for place in order]
-    index = Index.joined([part.index for part in parts])
-    [(key, count)] = Counter(index.ids.tolist()).most_common(1) or [("", 0)]
+    whole = joined(parts)
+    [(key, count)] = Counter(whole.index.ids.tolist()).most_common(1) or [("", 0)]
     if count > 1:
         names = " and ".join(part.name for part in parts if key in part.index.ids)
         raise UserError(f"utterance {key} is in both {names}; give each utterance once")
-    lengths = np.concatenate([part.lengths for part in parts])
-    return Archive(
-        first.chain,
-        index,
-        Stacked([part.rows for part in parts]),
-        starts_of(lengths),
-        lengths,
-        tuple(key for part in parts for key in part.skipped),
-        name=f"{first.name} and {len(parts) - 1} more",
-    )
+    return dataclasses.replace(whole, name=f"{first.name} and {len(parts) - 1} more")
 
 
 def check_covers(archive: Archive, path: Path) -> None:
@@ -78,6 +99,15 @@ def check_covers(archive: Archive, path: Path) -> None:
     ):
         raise UserError(
             f"the output {path} holds other utterances, which would be lost. "
+            "Was the output's name left out? Give another path, or remove the file first"
+        )
+
+
+def check_not_unaligned(path: Path) -> None:
+    """Fails if align's output would replace features from featurize: most likely its last input."""
+    if hdf.kind_of(path) == "features" and read_archive(path).spans is None:
+        raise UserError(
+            f"the output {path} holds features that are not from align, which would be lost. "
             "Was the output's name left out? Give another path, or remove the file first"
         )
 
@@ -94,8 +124,11 @@ def read_part(paths: Sequence[Path], kind: str | None, shard: shards.Shard | Non
     whole = read_archives(paths, *kinds)
     if not shard:
         return whole
+    # An utterance stays with its perturbed copies, which follow it.
+    firsts = np.append(np.flatnonzero(whole.index.copies == 0), len(whole))
+    part = shard.part(len(firsts) - 1)
     return dataclasses.replace(
-        whole.select(shard.part(len(whole.index))),
+        whole.select(slice(firsts[part.start] if part.start else 0, firsts[part.stop])),
         shard=shard.of(whole.index.items()),
         skipped=whole.skipped if shard.number == 1 else (),
     )

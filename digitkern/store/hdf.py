@@ -15,12 +15,13 @@ from digitkern.base import outputs
 from digitkern.base.arrays import Floats
 from digitkern.base.errors import SettingError, UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KINDS = {
-    "features": "features (from featurize)",
+    "features": "features (from featurize or align)",
     "embeddings": "embeddings (from fisher-embed or pool)",
+    "hmm": "word HMMs (from train-hmm)",
     "gmm": "a GMM (from train-gmm)",
-    "statistics": "GMM statistics (from gmm-acc-stats)",
+    "statistics": "statistics (from gmm-acc-stats)",
     "model": "a model (from train or train-svm)",
 }
 _CHUNK_BYTES = 1 << 16
@@ -81,27 +82,30 @@ def _set_text(file: h5py.File, name: str, text: str) -> None:
 
 
 class GrowingMatrix:
-    """A matrix that is written as its rows arrive."""
+    """A matrix that is written as its rows arrive, in steps that do not depend on how they do."""
 
     def __init__(self, dataset: h5py.Dataset) -> None:
         self._dataset = dataset
-        self._waiting: list[Floats] = []
-        self._bytes = 0
+        width = dataset.shape[1]
+        self._buffer = np.empty((max(1, _BUFFER_BYTES // (4 * width)), width), np.float32)
+        self._held = 0
         self.shape: tuple[int, ...] = dataset.shape
 
     def append(self, rows: Floats) -> None:
-        self._waiting.append(rows)
-        self._bytes += rows.nbytes
         self.shape = self.shape[0] + len(rows), self.shape[1]
-        if self._bytes >= _BUFFER_BYTES:
-            self.flush()
+        while len(rows):
+            taken, rows = np.split(rows, [len(self._buffer) - self._held])
+            self._buffer[self._held : self._held + len(taken)] = taken
+            self._held += len(taken)
+            if self._held == len(self._buffer):
+                self.flush()
 
     def flush(self) -> None:
-        if self._waiting:
+        if self._held:
             start = len(self._dataset)
-            self._dataset.resize(self.shape[0], axis=0)
-            self._dataset[start:] = np.concatenate(self._waiting)
-        self._waiting, self._bytes = [], 0
+            self._dataset.resize(start + self._held, axis=0)
+            self._dataset[start:] = self._buffer[: self._held]
+        self._held = 0
 
     def __getitem__(self, rows: slice) -> Floats:
         self.flush()
@@ -169,6 +173,7 @@ class Reader:
                     f"{path} holds {KINDS.get(self.kind, self.kind)}; expected {wanted}"
                 )
             self._datasets: dict[str, h5py.Dataset] = {}
+            self._overrides: dict[str, Any] = {}
             self._vet(self._file, "")
 
     @contextlib.contextmanager
@@ -212,7 +217,25 @@ class Reader:
 
     def json(self, name: str) -> Any:
         """An attribute's value; None if it is absent."""
+        if name in self._overrides:
+            return self._overrides[name]
         return json.loads(self._text(name)) if name in self._file.attrs else None
+
+    def override_json(self, name: str, value: object) -> None:
+        """For migrations: the attribute reads as this from now on."""
+        self._overrides[name] = value
+
+    def override(self, **datasets: NDArray[Any]) -> None:
+        """For migrations: the datasets read as these from now on."""
+        self._datasets |= datasets
+
+    def group(self, name: str) -> dict[str, NDArray[Any]]:
+        """All the datasets of a group."""
+        return {
+            key.removeprefix(f"{name}/"): self.get(key, *dataset.shape)
+            for key, dataset in self._datasets.items()
+            if key.startswith(f"{name}/")
+        }
 
     def has(self, name: str) -> bool:
         return name in self._datasets

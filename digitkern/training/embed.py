@@ -7,14 +7,19 @@ import numpy as np
 from digitkern.base.arrays import Floats
 from digitkern.base.errors import SettingError
 from digitkern.base.run import Run
-from digitkern.data.archive import Archive, OpenSink, starts_of
+from digitkern.data.archive import Archive, OpenSink
 from digitkern.data.chain import Chain
+from digitkern.training.labels import check_aligned
 
 MOST_DIMENSIONS = 500_000
+_PIECE_FRAMES = 3000
 
 
 def embed(features: Archive, chain: Chain, open_sink: OpenSink, run: Run) -> Archive:
-    """The rows that `chain`, which goes on from the features' own chain, gives each utterance."""
+    """A vector for each word, by `chain`, which goes on from the features' own chain."""
+    check_aligned(features)
+    if not (embedding := chain.embedding):
+        return dataclasses.replace(features.words().copy_to(open_sink), chain=chain)
     if chain.width > MOST_DIMENSIONS:
         raise SettingError(
             f"the vectors would have {chain.width} dimensions, and the limit is {MOST_DIMENSIONS}; "
@@ -22,20 +27,23 @@ def embed(features: Archive, chain: Chain, open_sink: OpenSink, run: Run) -> Arc
         )
 
     def work(piece: Archive) -> Floats:
-        return np.concatenate([chain.embed(frames) for frames in piece.sequences()])
+        counts, spans, _ = piece.own_spans()
+        own = np.split(spans, np.cumsum(counts)[:-1])
+        return np.concatenate(
+            [embedding(*each) for each in zip(piece.sequences(), own, strict=True)]
+        )
 
     sink = open_sink(chain.width)
-    for rows in run.map("embed", work, features.pieces(), len):
+    for rows in run.map("embed", work, features.pieces_of(_PIECE_FRAMES), len):
         sink.append(rows)
-    lengths = np.ones_like(features.lengths) if chain.pools else features.lengths
+    words = features.words()
+    if features.chain.hmm and not chain.hmm:  # the GMM was trained on other, isolated words
+        training = chain.training.union(features.chain.training)
+        chain = dataclasses.replace(chain, hmm=features.chain.hmm, training=training)
     return dataclasses.replace(
-        features, chain=chain, rows=sink, starts=starts_of(lengths), lengths=lengths
+        words,
+        chain=chain,
+        rows=sink,
+        starts=np.arange(len(words)),
+        lengths=np.ones(len(words), int),
     )
-
-
-def copy(archive: Archive, open_sink: OpenSink) -> Archive:
-    """The same utterances, with their rows in one new matrix."""
-    sink = open_sink(archive.chain.width)
-    for piece in archive.pieces():
-        sink.append(np.concatenate(list(piece.sequences())))
-    return dataclasses.replace(archive, rows=sink, starts=starts_of(archive.lengths))

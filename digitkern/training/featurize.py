@@ -1,139 +1,173 @@
-"""Recordings to features."""
+"""Recordings to features, with perturbed copies."""
 
 import dataclasses
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from digitkern.base.arrays import Floats
-from digitkern.base.errors import BadRecording, UserError
+from digitkern.base.errors import BadRecording
 from digitkern.base.run import Run
+from digitkern.base.settings import FeatureSettings
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance
-from digitkern.data.archive import Archive, Batch, Item, OpenSink, gather
+from digitkern.data.archive import Archive, Batch, OpenSink, gather
 from digitkern.data.chain import Chain
-from digitkern.frontend.features import FrontEnd
+from digitkern.data.index import Index, Item
 from digitkern.frontend.perturb import Perturber
+from digitkern.frontend.pipeline import FrontEnd
+from digitkern.frontend.splice import splice
+from digitkern.recognition.inputs import analyse, read_clips
 
-_SHORTEST = 0.05  # seconds
-_SILENT = 1e-6  # from lowest to highest sample, of a full scale of 2
 _NOISE_FRAMES = 60_000
+_SPLICED_TAKES = 100  # of each word
+_MOST_SPLICED = 3000  # words in all
+_STRING_WORDS = 5
 
 
-class Silent(BadRecording):
-    """A sound file with no sound in it."""
+def build_frontend(settings: FeatureSettings) -> FrontEnd:
+    """Fetches the encoder's weights, if the settings name one."""
+    if not settings.encoder:
+        return FrontEnd.build(settings)
+    from digitkern.corpus.weights import fetch_encoder
+
+    return FrontEnd.build(settings.for_encoder(), fetch_encoder(settings.encoder).arrays)
 
 
-def check_audible(samples: Floats, rate: int) -> None:
-    if len(samples) < _SHORTEST * rate:
-        raise BadRecording(
-            f"too short: {len(samples) / rate:.4f} s, and the least is {_SHORTEST} s"
-        )
-    if samples.max() - samples.min() < _SILENT:
-        raise Silent("silent: the signal never changes")
-
-
-def audible_or_fault(samples: Floats | BadRecording, rate: int) -> Floats | BadRecording:
-    """What `read_group` gave for an utterance, with inaudible samples turned into their fault."""
-    if not isinstance(samples, BadRecording):
-        try:
-            check_audible(samples, rate)
-        except BadRecording as error:
-            return error
-    return samples
-
-
-def digest_of(values: Floats) -> int:
-    return int.from_bytes(hashlib.sha256(values.tobytes()).digest()[:8])
+def has_strings(utterances: Sequence[Utterance]) -> bool:
+    return any(" " in utterance.text for utterance in utterances)
 
 
 @dataclass(frozen=True)
 class Featurizer:
     frontend: FrontEnd
     reading: audio.Reading
+    whole: bool = False  # keep each utterance whole, not trimmed to one word
     copies: int = 0
     noises: Sequence[Floats] = ()
 
-    def __call__(
-        self, utterances: Sequence[Utterance], open_sink: OpenSink, run: Run
-    ) -> tuple[Archive, dict[str, BadRecording]]:
-        """The good recordings' features, and by id what is wrong with each of the others."""
+    @cached_property
+    def _perturber(self) -> Perturber:
+        return Perturber(self.frontend.settings, self.noises)
+
+    @property
+    def _chain(self) -> Chain:
+        return Chain(self.frontend, self.frontend.source.width)
+
+    def __call__(self, utterances: Sequence[Utterance], open_sink: OpenSink, run: Run) -> Archive:
+        """The features, under `run`'s policy for bad recordings."""
         self.reading.check(utterances)
         bad: dict[str, BadRecording] = {}
-        perturber = Perturber(self.frontend.settings, self.noises)
-
-        def work(piece: list[list[Utterance]]) -> tuple[Batch, dict[str, BadRecording]]:
-            return self._piece(piece, perturber, run.seed)
 
         def batches() -> Iterator[Batch]:
-            for batch, failures in run.map("featurize", work, *audio.pieces(utterances)):
+            pieces = audio.pieces(utterances, 8 if self.whole else 32)
+            for batch, failures in run.map(
+                "featurize", lambda p: self._piece(p, run.seed), *pieces
+            ):
                 bad.update(failures)
                 yield batch
 
-        chain = Chain(self.frontend, self.frontend.settings.width)
-        archive = gather(chain, batches(), open_sink)
-        return dataclasses.replace(archive, skipped=tuple(bad)), bad
+        archive = gather(self._chain, batches(), open_sink)
+        run.check_bad(audio.failures(utterances, bad), len(utterances))
+        return dataclasses.replace(archive, whole=self.whole, skipped=tuple(bad))
 
-    def all_or_nothing(
-        self, utterances: Sequence[Utterance], open_sink: OpenSink, run: Run
-    ) -> Archive:
-        """The features, under the policy for stages that write a file."""
-        archive, bad = self(utterances, open_sink, run)
-        run.settle(audio.failures(utterances, bad), len(utterances))
-        return archive
+    def _spectra(self, group: Sequence[Utterance]) -> Iterator[tuple[Item, Floats | BadRecording]]:
+        rate = self.frontend.settings.sample_frequency
+        for clip in read_clips(group, rate, self.reading, audio.LONGEST_WORD):
+            try:
+                item, power, speech = analyse(clip, self.frontend, self.whole)
+                yield item, power[speech]
+            except BadRecording as error:
+                yield Item(clip.utterance.id), error
 
     def _piece(
-        self, groups: list[list[Utterance]], perturber: Perturber, seed: int
+        self, groups: list[list[Utterance]], seed: int
     ) -> tuple[Batch, dict[str, BadRecording]]:
-        items, sequences, bad = [], [], {}
-        rate = self.frontend.settings.sample_frequency
-        for group in groups:
-            for utterance, samples in audio.read_group(group, rate, self.reading):
-                if isinstance(samples := audible_or_fault(samples, rate), BadRecording):
-                    bad[utterance.id] = samples
-                    continue
-                for item, frames in self._versions(utterance, samples, perturber, seed):
-                    items.append(item)
-                    sequences.append(frames)
-        return (items, sequences), bad
-
-    def _versions(
-        self, utterance: Utterance, samples: Floats, perturber: Perturber, seed: int
-    ) -> Iterator[tuple[Item, Floats]]:
-        """The recording's features, then its copies'. Those depend on its sound, not its name."""
-        frontend, key, digest = self.frontend, utterance.id, digest_of(samples)
-        power = frontend.spectrum(samples)
-        word = frontend.find_word(power)
-        power = power[word.frames]
-        sound = word.contrast, len(power) * frontend.settings.shift_seconds, word.pause
-        item = Item(key, utterance.text, utterance.speaker, key, 0, digest, *sound)
-        yield item, frontend.features(power)
-        if self.copies:
-            rng = np.random.default_rng([seed, digest])
+        """Each recording's features, then its copies'. Those depend on its sound, not its name."""
+        items, spectra, bad = [], [], {}
+        perturb = self._perturber.string if self.whole else self._perturber.word
+        for item, power in (each for group in groups for each in self._spectra(group)):
+            if isinstance(power, BadRecording):
+                bad[item.id] = power
+                continue
+            items.append(item)
+            spectra.append(power)
+            rng = np.random.default_rng([seed, item.digest])
             for copy in range(1, self.copies + 1):
-                frames = frontend.features(perturber(power, rng))
-                yield item._replace(id=f"{key}#{copy}", copy=copy), frames
+                items.append(item._replace(id=f"{item.id}#{copy}", copy=copy))
+                spectra.append(perturb(power, rng))
+        return (items, self.frontend.source.frames(spectra, self.whole)), bad
+
+    def splices(
+        self, words: Index, utterances: Sequence[Utterance], open_sink: OpenSink, run: Run
+    ) -> Archive:
+        """Made-up strings of some of the isolated `words`, each string in one speaker's voice."""
+        strings = _strings_to_splice(words, run.seed)
+        needed = {key for string in strings for key in string}
+        groups = audio.by_recording([u for u in utterances if u.id in needed])
+        pieces = [groups[first : first + 64] for first in range(0, len(groups), 64)]
+
+        def read(piece: list[list[Utterance]]) -> list[tuple[Item, Floats | BadRecording]]:
+            return [each for group in piece for each in self._spectra(group)]
+
+        takes = {
+            item.id: (item, power)
+            for part in run.map("read", read, pieces, len)
+            for item, power in part
+        }
+
+        def make(numbers: range) -> Batch:
+            items, spectra = [], []
+            for number in numbers:
+                rng = np.random.default_rng([run.seed, number])
+                own = [
+                    (i, p)
+                    for i, p in map(takes.__getitem__, strings[number])
+                    if not isinstance(p, BadRecording)
+                ]
+                if own:
+                    power = splice([p for _, p in own], self.frontend.settings.shift_seconds, rng)
+                    spectra.append(self._perturber.string(power, rng))
+                    label, key = " ".join(item.label for item, _ in own), f"splice#{number}"
+                    items.append(Item(key, label, own[0][0].speaker, key, 1, own[0][0].digest))
+            return items, self.frontend.source.frames(spectra, whole=True)
+
+        parts = [range(len(strings))[first : first + 16] for first in range(0, len(strings), 16)]
+        archive = gather(self._chain, run.map("splice", make, parts, len), open_sink)
+        return dataclasses.replace(archive, whole=True)
+
+
+def _strings_to_splice(words: Index, seed: int) -> list[list[str]]:
+    """The ids of each string's words. Every label is used equally, a scarce take more than once."""
+    words = words[words.copies == 0]
+    words = words[np.argsort(words.draws(seed), kind="stable")]
+    labels = np.unique(words.labels)
+    each = max(6, min(_SPLICED_TAKES, _MOST_SPLICED // len(labels)))
+    chosen = np.concatenate(
+        [np.resize(np.flatnonzero(words.labels == label), each) for label in labels]
+    )
+    chosen = np.random.default_rng(seed).permutation(chosen)
+    voices: dict[str, list[str]] = {}
+    for speaker, key in zip(
+        words.speakers[chosen].tolist(), words.ids[chosen].tolist(), strict=True
+    ):
+        voices.setdefault(speaker, []).append(key)
+    return [
+        keys[first : first + _STRING_WORDS]
+        for keys in voices.values()
+        for first in range(0, len(keys), _STRING_WORDS)
+    ]
 
 
 def read_noises(folder: Path | None, frontend: FrontEnd) -> list[Floats]:
     """The spectra of the recordings in a folder: ten minutes in all, shared among them."""
     if folder is None:
         return []
-    from digitkern.corpus.importing import is_audio_name, visible_files
+    from digitkern.corpus.noise import read_noise_folder
 
-    paths = [path for path in visible_files(folder) if is_audio_name(path)]
-    if not paths:
-        raise UserError(f"--noise-dir {folder} holds no recordings")
-    rate, noises = frontend.settings.sample_frequency, []
-    most = max(100, _NOISE_FRAMES // len(paths)) * frontend.settings.shift_samples
-    for path in paths:
-        try:
-            samples = audio.read_samples(str(path), rate, audio.Reading(), 3600)[:most]
-            check_audible(samples, rate)
-        except BadRecording as error:
-            raise UserError(f"the noise recording {path} cannot be used: {error}") from None
-        noises.append(frontend.spectrum(samples))
-    return noises
+    settings = frontend.settings
+    most = _NOISE_FRAMES * settings.shift_samples
+    return list(map(frontend.spectrum, read_noise_folder(folder, settings.sample_frequency, most)))

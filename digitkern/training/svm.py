@@ -1,27 +1,36 @@
-"""Vectors to a model: scaling, the SVM, the classes' subspaces, and calibration."""
+"""Vectors to a model: scaling, the SVM, the classes' subspaces, and calibration.
 
+Shapes: N rows, C labels. Beside the labels' classes, 0 to C - 1, the rows may hold made-up sounds,
+which are class C, and wrong spans from align, which belong to no class and count against all.
+"""
+
+import dataclasses
 import logging
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.base.arrays import Floats, Ints, cached
-from digitkern.base.errors import UserError
+from digitkern.base.arrays import Bools, Floats, Ints, cached
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
 from digitkern.base.settings import SvmSettings
-from digitkern.data.archive import Archive
-from digitkern.data.folds import make_folds
-from digitkern.numerics import calibration, subspace, svm
+from digitkern.data.archive import NO_WORD, Archive, Stacked
+from digitkern.data.folds import Folds, make_folds
+from digitkern.data.training_set import word_limits
+from digitkern.numerics import calibration, rejection, subspace, svm
 from digitkern.numerics.kernel_matrix import kernel_matrix
 from digitkern.numerics.kernels import Kernel, ScaledRows, fit_scaling
-from digitkern.numerics.working_set import EXACT_VECTORS, Trainer, support_rows
-from digitkern.recognition.model import Calibration, Classifier, Model
-from digitkern.training.labels import check_single_words, vocabulary
+from digitkern.numerics.working_set import EXACT_VECTORS, Problem, Trainer, support_rows
+from digitkern.recognition.classifier import Calibration, Classifier, OtherSounds
+from digitkern.recognition.model import Model
+from digitkern.recognition.scorers import scorer_for
+from digitkern.training.labels import check_pairs, word_labels
+from digitkern.training.other_sounds import sound_vectors
 from digitkern.training.tune import tune
 
 log = logging.getLogger(__name__)
 
-_MOST_PAIRED_CLASSES = 100
 _CALIBRATION_FOLDS = 4
 _CALIBRATION_RECORDINGS = 4000
 _CALIBRATION_SCORES = 500_000  # recordings times labels
@@ -30,76 +39,111 @@ _CALIBRATION_SCORES = 500_000  # recordings times labels
 _REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
 
 
+class _Examples(NamedTuple):
+    classes: Ints  # (N,)
+    folds: Folds
+    real: Bools  # (N,): neither a perturbed copy nor made up
+    shuffled: Ints  # the rows in an order that follows their sounds, not their names
+
+
 def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     """`vectors` must be a whole archive, not a selection from one."""
-    index, embedding = vectors.index, vectors.chain.embedding
-    assert embedding and vectors.rows.shape[0] == vectors.lengths.sum()
-    check_single_words(index.ids.tolist(), index.labels.tolist(), vectors.name)
-    labels = vocabulary(index.labels.tolist(), vectors.name)
-    if settings.multiclass == "ovo" and len(labels) > _MOST_PAIRED_CLASSES:
-        raise UserError(
-            f"one-versus-one takes up to {_MOST_PAIRED_CLASSES} labels, not {len(labels)}"
-        )
-    settings = settings.resolved(embedding)
-    rows = cached(vectors.rows)
-    scaling = fit_scaling(rows, settings.scale)
+    labels, embedding = word_labels(vectors), vectors.chain.embedding
+    check_pairs(labels, settings)
+    settings = settings.resolved(embedding.settings if embedding else None)
+    sounds = sound_vectors(vectors.chain, settings.other_sounds, run)
+    rows = cached(Stacked([vectors.rows, sounds]) if len(sounds) else vectors.rows)
+    scaling = fit_scaling(vectors.rows, settings.scale)
     if not scaling.is_identity:
         rows = cached(ScaledRows(rows, scaling))
-
-    def by_row(values: Ints) -> Ints:
-        return np.repeat(values, vectors.lengths)
-
-    classes = by_row(np.searchsorted(labels, index.labels))
-    folds = make_folds(index.speakers, index.labels, index.digests, _CALIBRATION_FOLDS, run.seed)
-    folds = folds._replace(numbers=by_row(folds.numbers))
-    shuffled = np.argsort(np.repeat(index.draws(run.seed), vectors.lengths), kind="stable")
-    real = by_row(index.copies) == 0
-    coding = svm.coding_matrix(len(labels), settings.multiclass)
+    examples = _examples(vectors, labels, len(sounds), run.seed)
+    classes, folds, real, shuffled = examples
+    count = len(labels) + bool(len(sounds))
     if settings.tune:
         settings = tune(rows, classes, folds, real, settings, run)
 
+    coding = svm.coding_matrix(count, settings.multiclass)
+    wrong_spans = np.full(coding.shape[1], -(settings.multiclass == "ovr"), coding.dtype)
     kernel = Kernel(settings.kernel, settings.degree, settings.gamma)
     with progress("train-svm", None, "round") as advance:
         matrix = kernel_matrix(rows, kernel, coding.shape[1], run.jobs)
         trainer = Trainer(matrix, shuffled, lambda: advance(1))
-        problems = trainer.fit(classes, coding, settings.cost)
-    machine, support = trainer.machine(problems), support_rows(problems)
-    log.info("%d support vectors of %d, for %d labels", len(support), len(classes), len(labels))
-    if split := sum(bool(problem.parts) for problem in problems):
-        log.info(
-            "%d of %d two-class problems had over %d vectors near the margin, so each was solved "
-            "in parts and averaged; wrong labels and overlapping classes cause this",
-            split,
-            len(problems),
-            EXACT_VECTORS,
-        )
+        problems = trainer.fit(classes, np.vstack([coding, wrong_spans]), settings.cost)
+    _describe(problems, len(classes), len(labels))
+    own = problems[:-1] if len(sounds) else problems
+    machines = [trainer.machine(part) for part in (own, problems[len(own) :]) if part]
+    summary = np.array([problem.summary for problem in own])
 
-    judged: list[Ints] = []
-    if vectors.chain.pools:
-        most = min(_CALIBRATION_RECORDINGS, _CALIBRATION_SCORES // len(labels))
-        judged = _by_fold(shuffled[real[shuffled]][:most], classes, folds.numbers)
+    judged = _judged(examples, len(labels), count) if embedding else []
     scores = [
         svm.class_scores(decisions, coding, settings.multiclass)
         for decisions in trainer.held_out_decisions(problems, folds.numbers, judged)
     ]
-    summary = np.array([problem.summary for problem in problems])
-    del matrix, trainer, problems  # their kernel values make room for the subspaces
-    bases = None
+    del matrix, trainer, problems, own  # their kernel values make room for the subspaces
+    bases: Sequence[Floats | None] = None, None
     if weight := settings.subspace_weight:
-        bases, cosines = subspace.fit_subspaces(
-            rows, classes, shuffled, folds.numbers, judged, run.jobs
+        order = shuffled[classes[shuffled] < count]
+        fitted, cosines = subspace.fit_subspaces(
+            rows, classes, order, folds.numbers, judged, run.jobs, len(labels)
         )
         scores = [part + weight * more for part, more in zip(scores, cosines, strict=True)]
-    fitted = None
-    if any(map(len, judged)):
-        truth = classes[np.concatenate(judged)]
-        fitted = _calibrate(np.concatenate(scores), truth, folds.by_speaker)
-    classifier = Classifier(settings, labels, scaling, machine, bases, index.heard, summary, fitted)
-    return Model(vectors.chain, classifier)
+        bases = np.split(fitted, [len(labels)])
+
+    classifier = Classifier(settings, labels, scaling, machines[0], bases[0], summary)
+    truth = classes[np.concatenate([np.empty(0, int), *judged])]
+    if (spoken := truth < len(labels)).any():
+        held_out = np.concatenate(scores)
+        words = held_out[spoken]
+        if not spoken.all():
+            speakers = len(set(vectors.index.speakers.tolist()))
+            rule = rejection.fit_no_word(words, held_out[~spoken], speakers)
+            other = OtherSounds(machines[1], bases[1], rule)
+            classifier = dataclasses.replace(classifier, other_sounds=other)
+            words = rejection.word_scores(words)
+        known = _calibrate(words[:, : len(labels)], truth[spoken], folds.by_speaker)
+        classifier = dataclasses.replace(classifier, calibration=known)
+    training = vectors.chain.training.including(vectors.index, word_limits(vectors.index))
+    chain = dataclasses.replace(vectors.chain, training=training)
+    return Model(chain, scorer_for(chain, classifier))
 
 
-def _by_fold(chosen: Ints, classes: Ints, folds: Ints) -> list[Ints]:
-    """The `chosen` rows of each fold, less those whose class is in no other fold."""
+def _examples(vectors: Archive, labels: tuple[str, ...], sounds: int, seed: int) -> _Examples:
+    """What is known of each row; the made-up sounds come last."""
+    index = vectors.index
+
+    def by_row(values: np.ndarray, of_sounds: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.repeat(values, vectors.lengths), of_sounds])
+
+    classes = np.searchsorted(labels, index.labels)
+    classes[index.labels == NO_WORD] = len(labels) + bool(sounds)
+    folds = make_folds(index.speakers, index.labels, index.digests, _CALIBRATION_FOLDS, seed)
+    draws = by_row(index.draws(seed), np.random.default_rng(seed).random(sounds))
+    return _Examples(
+        by_row(classes, np.full(sounds, len(labels))),
+        folds._replace(numbers=by_row(folds.numbers, np.arange(sounds) % folds.total)),
+        by_row(index.copies == 0, np.zeros(sounds, bool)),
+        np.argsort(draws, kind="stable"),
+    )
+
+
+def _describe(problems: list[Problem], rows: int, labels: int) -> None:
+    log.info("%d support vectors of %d, for %d labels", len(support_rows(problems)), rows, labels)
+    if split := sum(bool(problem.parts) for problem in problems):
+        log.info(
+            "%d of %d two-class problems had over %d vectors near the margin, so each was solved "
+            "in parts and averaged; wrong labels and overlapping classes cause this",
+            *(split, len(problems), EXACT_VECTORS),
+        )
+
+
+def _judged(examples: _Examples, labels: int, count: int) -> list[Ints]:
+    """For each fold, the rows that calibration scores: some real words, and the made-up sounds.
+
+    A row whose class is in no other fold cannot be judged.
+    """
+    classes, (folds, _), real, shuffled = examples
+    words = shuffled[real[shuffled]][: min(_CALIBRATION_RECORDINGS, _CALIBRATION_SCORES // labels)]
+    chosen = np.append(words, np.flatnonzero((classes == labels) & (count > labels)))
     parts = (np.sort(chosen[folds[chosen] == fold]) for fold in range(folds.max() + 1))
     return [part[np.isin(classes[part], classes[folds != f])] for f, part in enumerate(parts)]
 
@@ -109,7 +153,7 @@ def _calibrate(scores: Floats, truth: Ints, by_speaker: bool) -> Calibration:
     tops = np.sort(scores.max(axis=1))
     kind = "speakers" if by_speaker else "recordings"
     return Calibration(
-        calibration.fit_sharpness(scores, truth),
+        calibration.fit_scale(scores, truth),
         float(tops[int(_REJECTED_SHARE[kind] * len(tops))]),
         float(tops[len(tops) // 2]),
         float((scores.argmax(axis=1) == truth).mean()),

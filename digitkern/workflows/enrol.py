@@ -1,34 +1,103 @@
 """Improves a model for one person from a few labelled recordings."""
 
 import dataclasses
+import logging
+from collections.abc import Sequence
 
 import numpy as np
 
-from digitkern.base.errors import UserError
-from digitkern.data.archive import Archive
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import UserError, listing
+from digitkern.base.run import Run
+from digitkern.base.spool import Spool
+from digitkern.corpus.audio import Reading
+from digitkern.corpus.datadir import Utterance
+from digitkern.data.index import Index
+from digitkern.data.training_set import unlike
 from digitkern.numerics import adaptation
 from digitkern.recognition.model import Model
-from digitkern.recognition.recognize import embedded
-from digitkern.training.labels import check_single_words
+from digitkern.training.align import align
+from digitkern.training.embed import embed
+from digitkern.training.featurize import Featurizer, has_strings
+from digitkern.training.labels import check_labelled
 
-MOST_RECORDINGS = 1000
+log = logging.getLogger(__name__)
+
+MOST_WORDS = 1000
+_LEAST_AGREEMENT = 0.3  # of the takes, that the model must label as the user does
+_FEWEST_TO_JUDGE = 4
 
 
-def enrol(model: Model, features: Archive) -> Model:
-    classifier, index = model.vector_classifier("enrol"), features.index
-    check_single_words(index.ids.tolist(), index.labels.tolist(), features.name)
-    if not 0 < len(index) <= MOST_RECORDINGS:
-        raise UserError(f"enrol takes 1 to {MOST_RECORDINGS} recordings, not {len(index)}")
-    if foreign := sorted(set(index.labels.tolist()) - set(model.labels)):
+def enrol(
+    model: Model,
+    utterances: Sequence[Utterance],
+    name: str,
+    reading: Reading,
+    run: Run,
+    trust_labels: bool = False,
+) -> Model:
+    scorer = model.svm("enrol")
+    _check_transcripts(model, utterances, name)
+    whole = model.fluent or has_strings(utterances)
+    features = Featurizer(model.frontend, reading, whole)(utterances, Spool, run)
+    if whole:
+        features = align(model.chain, dataclasses.replace(features, name=name), run)
+    words = embed(features, model.chain, Spool, run).originals
+    if not whole:
+        words = words.select(_usable(model, words.index))
+    if not len(words):
+        raise UserError(f"{name} has no usable recordings")
+    classifier, scores = scorer.classifier, scorer.of_vectors(words.matrix())
+    if not trust_labels:
+        _check_agreement(model, words.index, scores.words, name)
+    targets = classifier.targets[[model.labels.index(label) for label in words.index.labels]]
+    decisions, _ = classifier.adaptable(scores.details)
+    machine = adaptation.enrol(classifier.machine, scores.details, decisions, targets).collapsed()
+    log.info("enrolled %d word(s) from %d recordings", len(words), len(features))
+    training = model.chain.training.including(features.index)
+    return Model(
+        dataclasses.replace(model.chain, training=training),
+        dataclasses.replace(scorer, classifier=dataclasses.replace(classifier, machine=machine)),
+    )
+
+
+def _check_transcripts(model: Model, utterances: Sequence[Utterance], name: str) -> None:
+    check_labelled([u.id for u in utterances], [u.text for u in utterances], name)
+    words = [word for u in utterances for word in u.text.split()]
+    if len(words) > MOST_WORDS:
+        raise UserError(f"enrol takes 1 to {MOST_WORDS} words, and {name} has {len(words)}")
+    if has_strings(utterances) and not model.chain.hmm:
         raise UserError(
-            f"{features.name} has labels that {model.name} lacks ({', '.join(foreign[:10])}); "
+            f"{name} has transcripts of several words, and {model.name} has no HMM to align them; "
+            "cut them up with `digitkern segment`"
+        )
+    if foreign := sorted(set(words) - set(model.labels)):
+        raise UserError(
+            f"{name} has labels that {model.name} lacks ({', '.join(foreign[:10])}); "
             "enrol cannot add words, so train a new model"
         )
-    vectors = classifier.scaling(np.concatenate(list(embedded(model, features))))
-    targets = classifier.targets[np.searchsorted(model.labels, index.labels)]
-    decisions, _ = classifier.adaptable(vectors)
-    machine = adaptation.enrol(classifier.machine, vectors, decisions, targets).collapsed()
-    enrolled = dataclasses.replace(
-        classifier, machine=machine, heard=classifier.heard | index.heard
-    )
-    return Model(model.chain, enrolled)
+
+
+def _usable(model: Model, takes: Index) -> np.ndarray:
+    """A take that is nothing like its word would teach the model the wrong thing."""
+    limits = model.chain.training.limits
+    remarks = {item.id: unlike(item, limits[item.label]) for item in takes.items()}
+    if odd := [f"{key}: {remark}" for key, remark in remarks.items() if remark]:
+        log.warning("these takes are left out:%s", listing(odd))
+    return np.array([not remark for remark in remarks.values()], bool)
+
+
+def _check_agreement(model: Model, takes: Index, scores: Floats, name: str) -> None:
+    heard = np.array(model.labels)[scores.argmax(axis=1)]
+    wrong = [
+        f"{key} is labelled {label}, but sounds like {other}"
+        for key, label, other in zip(takes.ids, takes.labels, heard, strict=True)
+        if label != other
+    ]
+    if len(takes) >= _FEWEST_TO_JUDGE and 1 - len(wrong) / len(takes) < _LEAST_AGREEMENT:
+        raise UserError(
+            f"{len(wrong)} of the {len(takes)} labels in {name} seem wrong, or shifted:"
+            f"{listing(wrong, 10)}\nMend them, or give --trust-labels if they are right"
+        )
+    if wrong:
+        log.warning("the model will learn these, so check their labels:%s", listing(wrong, 10))

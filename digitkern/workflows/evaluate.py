@@ -2,18 +2,19 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from digitkern.base.errors import UserError, listing
 from digitkern.base.run import Run
 from digitkern.corpus.audio import Reading, describe
 from digitkern.corpus.datadir import Utterance
-from digitkern.data.archive import Archive
+from digitkern.data.archive import NO_WORD, Archive
+from digitkern.recognition.decoder import Decoder
 from digitkern.recognition.model import Model
-from digitkern.recognition.recognize import Decoding, recognize_archive
-from digitkern.recognition.sequence import recognize_audio
+from digitkern.recognition.request import Request
 from digitkern.scoring.answers import Answer
 from digitkern.scoring.evaluation import Evaluation, Protocol, expecting_unknown
+from digitkern.training.featurize import has_strings
 
 log = logging.getLogger(__name__)
 
@@ -23,68 +24,68 @@ def on_audio(
     utterances: Sequence[Utterance],
     name: str,
     reading: Reading,
-    decoding: Decoding,
+    request: Request,
     run: Run,
 ) -> Evaluation:
     """Transcripts of several words turn sequence decoding on."""
-    if not decoding.sequence and any(" " in u.text for u in utterances):
-        if decoding.adapt:
-            raise UserError(
-                f"{name} has transcripts of several words, and --adapt needs single ones"
-            )
+    if not (request.strings or model.fluent) and has_strings(utterances):
         log.info("%s has transcripts of several words, so it is decoded as with --sequence", name)
-        decoding = dataclasses.replace(decoding, sequence=True)
-    _check_labelled({u.id: u.text for u in utterances}, name, decoding)
-    answers = recognize_audio(model, utterances, reading, decoding, run)
-    bad = {}
+        request = dataclasses.replace(request, sequence=True)
+    decoder = Decoder.of(model, request, run)
+    _check_labelled({u.id: u.text for u in utterances}, name, decoder.strings)
+    answers, bad = decoder.utterances(utterances, reading), {}
     if run.skip_bad:
-        bad = {
-            a.id: describe(u, a.problem)
-            for a, u in zip(answers, utterances, strict=True)
-            if a.problem
-        }
-        run.settle(bad, len(answers))
-    return _scored(model, [a for a in answers if a.id not in bad], list(bad), decoding)
+        pairs = zip(answers, utterances, strict=True)
+        bad = {a.id: describe(u, a.error) for a, u in pairs if a.error}
+        run.check_bad(bad, len(answers))
+    return _evaluation(model, [a for a in answers if a.id not in bad], list(bad), request)
 
 
-def on_archive(model: Model, archive: Archive, decoding: Decoding, run: Run) -> Evaluation:
+def on_archive(model: Model, archive: Archive, request: Request, run: Run) -> Evaluation:
     texts = dict(zip(archive.index.ids.tolist(), archive.index.labels.tolist(), strict=True))
-    _check_labelled(texts, archive.name, decoding)
-    if any(" " in text for text in texts.values()):
+    _check_labelled(texts, archive.name, archive.whole)
+    if not archive.whole and any(" " in text for text in texts.values()):
         raise UserError(
-            f"{archive.name} has transcripts of several words, but an archive holds one word an "
-            "utterance; evaluate the data directory with --sequence"
+            f"{archive.name} has transcripts of several words, but only one word's frames for "
+            "each; run featurize again, or evaluate the data directory"
         )
     if archive.skipped:
-        log.warning("featurize skipped these, so they are not scored:%s", listing(archive.skipped))
-    return _scored(
-        model, recognize_archive(model, archive, decoding, run), archive.skipped, decoding
-    )
+        log.warning("the archive lacks these, so they are not scored:%s", listing(archive.skipped))
+    answers = Decoder.of(model, request, run).archive(archive)
+    return _evaluation(model, answers, archive.skipped, request)
 
 
-def _check_labelled(texts: dict[str, str], name: str, decoding: Decoding) -> None:
-    """In a sequence an empty transcript means silence."""
+def _check_labelled(texts: Mapping[str, str], name: str, strings: bool) -> None:
+    """In a string an empty transcript means silence."""
     unlabelled = [key for key, text in texts.items() if not text]
-    if unlabelled and (len(unlabelled) == len(texts) or not decoding.sequence):
+    if unlabelled and (len(unlabelled) == len(texts) or not strings):
         raise UserError(
             f"{name} has {len(unlabelled)} utterance(s) with no label in `text`, which cannot be "
             f"scored; `digitkern recognize` needs none:{listing(unlabelled, 5)}"
         )
 
 
-def _scored(
-    model: Model, answers: list[Answer], skipped: Sequence[str], decoding: Decoding
+def as_scored(
+    answers: Sequence[Answer], labels: Collection[str], request: Request, name: str
+) -> list[Answer]:
+    """The answers, with <unk> taken for right where that is the best that the model could say."""
+    answers = [
+        a._replace(words=()) if a.text == NO_WORD and not a.reference else a for a in answers
+    ]
+    if request.rejecting:
+        return expecting_unknown(answers, labels)
+    if foreign := sorted({w for a in answers for w in a.reference.split()} - {*labels, NO_WORD}):
+        log.warning(
+            "%s was not trained on these labels, which count as errors: %s",
+            *(name, " ".join(foreign[:20])),
+        )
+    return answers
+
+
+def _evaluation(
+    model: Model, answers: list[Answer], skipped: Sequence[str], request: Request
 ) -> Evaluation:
     if not answers:
         raise UserError("no recording is left to score")
-    if decoding.rejecting:
-        answers = expecting_unknown(answers, model.labels)
-    elif foreign := sorted({w for a in answers for w in a.reference.split()} - set(model.labels)):
-        log.warning(
-            "%s does not know these labels, which count as errors: %s",
-            model.name,
-            " ".join(foreign[:20]),
-        )
-    heard = model.heard
-    protocol = Protocol.of_test(answers, heard.speakers, set(heard.digests.tolist()))
-    return Evaluation(answers, protocol, skipped, adapted=decoding.adapt)
+    answers = as_scored(answers, model.labels, request, model.name)
+    return Evaluation(answers, Protocol.of_test(answers, model.chain.training), skipped)

@@ -1,6 +1,7 @@
 """Archives from numpy's matrices, from and to Kaldi's, and to LIBSVM's text."""
 
 import dataclasses
+import hashlib
 import itertools
 import logging
 import re
@@ -17,16 +18,15 @@ from digitkern.corpus import ark, npy
 from digitkern.corpus.datadir import check_spelling
 from digitkern.corpus.tables import canonical, read_table, read_transcripts
 from digitkern.corpus.transcripts import read_speakers
-from digitkern.data.archive import Archive, Batch, Item, OpenSink, gather
+from digitkern.data.archive import Archive, Batch, OpenSink, gather
 from digitkern.data.chain import Chain
+from digitkern.data.index import Item
 from digitkern.numerics.kernels import Kernel, ScaledRows, fit_scaling
-from digitkern.training.featurize import digest_of
-from digitkern.training.labels import check_single_words
+from digitkern.training.labels import check_labelled
 
 log = logging.getLogger(__name__)
 
 MOST_KERNEL_COLUMNS = 20_000
-_NO_BACKGROUND = 1e9  # the contrast of a word whose audio is not at hand
 
 
 def _read_matrices(specifier: str, folder: Path) -> Iterator[tuple[str, Floats]]:
@@ -77,12 +77,11 @@ def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archiv
                 raise UserError(f"{specifier}: {key} is missing from {' and '.join(lacking)}")
             seen.add(key)
             label, speaker = texts.get(key, ""), speakers.get(key, "")
-            yield (
-                [Item(key, label, speaker, key, 0, digest_of(frames), _NO_BACKGROUND, 0.0, 0.0)],
-                [frames],
-            )
+            digest = int.from_bytes(hashlib.sha256(frames.tobytes()).digest()[:8])
+            yield [Item(key, label, speaker, key, 0, digest)], [frames]
 
     archive = gather(Chain(None, max(1, width)), batches(), open_sink)
+    archive = dataclasses.replace(archive, whole=any(" " in text for text in texts.values()))
     if absent := sorted({key for table in tables.values() for key in table} - seen):
         lack = f"{specifier} has no features for some of {folder}:{listing(absent, 10)}"
         if "p" not in ark.parse_specifier(specifier).flags:
@@ -104,16 +103,16 @@ def export_libsvm(
 ) -> None:
     """A line for each vector, scaled and numbered as `training` decides, with two side files."""
     vectors.chain.check_same(training.chain, vectors.name, training.name)
-    assert training.chain.embedding
+    embedding = training.chain.embedding
     labels = vectors.index.labels.tolist()
-    check_single_words(vectors.index.ids.tolist(), labels, vectors.name)
+    check_labelled(vectors.index.ids.tolist(), labels, vectors.name)
     if precomputed and len(training) > MOST_KERNEL_COLUMNS:
         raise UserError(f"a precomputed kernel takes up to {MOST_KERNEL_COLUMNS} training vectors")
     known = sorted(set(training.index.labels.tolist()))
     names = known + sorted(set(labels) - set(known))
     numeric = all(re.fullmatch("0|[1-9][0-9]{0,8}", name) for name in names)
     numbers = {name: int(name) if numeric else number for number, name in enumerate(names, 1)}
-    scaling = fit_scaling(training.rows, settings.resolved(training.chain.embedding).scale)
+    scaling = fit_scaling(training.rows, settings.resolved(embedding and embedding.settings).scale)
     rows, columns = ScaledRows(vectors.rows, scaling), ScaledRows(training.rows, scaling)
     kernel = Kernel(settings.kernel, settings.degree, settings.gamma)
 

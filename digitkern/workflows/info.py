@@ -6,35 +6,40 @@ from typing import Any
 
 from digitkern.base.arrays import block_slices
 from digitkern.data.archive import Archive
-from digitkern.data.chain import Chain, Heard
-from digitkern.store import archives, hdf, models
+from digitkern.data.chain import Chain
+from digitkern.recognition.scorers import ClassifierScorer
+from digitkern.store import archives, models
 from digitkern.store.chains import read_chain, read_shard
+from digitkern.store.migrations import open_file
 
 
 def describe(path: Path) -> dict[str, Any]:
-    reader = hdf.Reader(path)
+    reader = open_file(path)
     facts: dict[str, Any] = {"kind": reader.kind, "format_version": reader.version}
     with reader.guard():
         chain = read_chain(reader)
         if shard := read_shard(reader):
             facts["shard"] = str(shard)
         if reader.kind == "statistics":
-            facts["frames"] = round(reader.get("sums", None, None, None)[..., -1].sum())
+            facts["frames"] = round(
+                reader.get("sums", *[None] * (3 if chain.mixtures else 2))[..., -1].sum()
+            )
             facts["log_likelihood"] = reader.get("likelihood", 1).item()
     last = {}
     if reader.kind in ("features", "embeddings"):
         facts |= _of_archive(archives.read_archive(path))
-    elif reader.kind == "model" and (classifier := models.read_model(path).classifier):
-        facts |= {
-            "labels": classifier.labels,
-            "dimensions": chain.width,
-            **_of_heard(classifier.heard),
-        }
+    elif reader.kind == "model" and isinstance(
+        scorer := models.read_model(path).scorer, ClassifierScorer
+    ):
+        classifier = scorer.classifier
+        facts |= {"labels": classifier.labels, "dimensions": chain.width, **_of_training(chain)}
         last["svm"] = dataclasses.asdict(classifier.settings)
         if classifier.calibration:
             last["calibration"] = dataclasses.asdict(classifier.calibration)
     elif chain.mixtures:
-        facts |= {"labels": chain.mixtures.labels, **_of_heard(chain.mixtures.heard)}
+        facts |= {"labels": chain.mixtures.labels, **_of_training(chain)}
+    elif chain.hmm:
+        facts |= {"labels": chain.hmm.labels, **_of_training(chain)}
     return facts | _of_chain(chain) | last
 
 
@@ -45,6 +50,8 @@ def _of_archive(archive: Archive) -> dict[str, Any]:
     return {
         "utterances": len(real),
         "perturbed_copies": len(archive) - len(real),
+        "whole_utterances": archive.whole,
+        **({"words": len(archive.words().originals)} if archive.spans else {}),
         "skipped": len(archive.skipped),
         "rows": archive.rows.shape[0],
         "dimensions": archive.rows.shape[1],
@@ -53,18 +60,28 @@ def _of_archive(archive: Archive) -> dict[str, Any]:
     }
 
 
-def _of_heard(heard: Heard) -> dict[str, Any]:
-    return {"utterances": len(heard.digests), "speakers": sorted(heard.speakers - {""})}
+def _of_training(chain: Chain) -> dict[str, Any]:
+    training = chain.training
+    return {"utterances": len(training.digests), "speakers": sorted(training.speakers - {""})}
 
 
 def _of_chain(chain: Chain) -> dict[str, Any]:
     groups = {
         "features": chain.frontend and chain.frontend.settings,
+        "hmm": chain.hmm and chain.hmm.settings,
         "gmm": chain.mixtures and chain.mixtures.settings,
-        "embedding": chain.embedding,
+        "embedding": chain.embedding and chain.embedding.settings,
     }
     imported = {"features": {"imported": True, "frame_width": chain.frame_width}}
-    return imported | {name: dataclasses.asdict(group) for name, group in groups.items() if group}
+    facts: dict[str, Any] = imported | {
+        name: dataclasses.asdict(group) for name, group in groups.items() if group
+    }
+    if chain.frontend and chain.frontend.source.weights_id:
+        facts["features"]["weights"] = chain.frontend.source.weights_id
+    if hmm := chain.hmm:
+        sizes = {"states": int(hmm.hmms.states.sum()), "gaussians": len(hmm.hmms.weights)}
+        facts["hmm"] |= {"trained_on_strings": hmm.fluent, "passes": hmm.passes, **sizes}
+    return facts
 
 
 def as_text(facts: dict[str, Any], indent: str = "") -> str:

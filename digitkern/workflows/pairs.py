@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from digitkern.base.errors import UserError
+from digitkern.base.run import Run
+from digitkern.base.spool import Spool
 from digitkern.data.archive import Archive
 from digitkern.recognition.model import Model
-from digitkern.recognition.recognize import check_fits, embedded
 from digitkern.scoring.text import table
+from digitkern.training.embed import embed
 
 
 class Pair(NamedTuple):
@@ -22,14 +24,16 @@ class Pair(NamedTuple):
 
 
 def pair_results(model: Model, test: Archive) -> list[Pair]:
-    classifier = model.vector_classifier("pairs")
+    classifier = model.svm("pairs").classifier
     if classifier.settings.multiclass != "ovo":
         raise UserError(f"{model.name} is one-versus-rest; train it with --multiclass ovo")
-    check_fits(model, test)
+    model.chain.check_same(test.chain, model.name, test.name)
+    if not test.chain.embedding:
+        test = embed(test.originals, model.chain, Spool, Run())
     test = test.originals
     test = test.select(np.isin(test.index.labels, model.labels))
     wrong, totals = np.zeros((2, classifier.coding.shape[1]), int)
-    for label, vector in zip(test.index.labels, embedded(model, test), strict=True):
+    for label, vector in zip(test.index.labels, test.sequences(), strict=True):
         signs = classifier.coding[model.labels.index(label)]
         [decisions] = classifier.machine.decisions(classifier.scaling(vector))
         wrong += np.where(decisions >= 0, 1, -1) == -signs

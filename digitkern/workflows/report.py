@@ -9,9 +9,10 @@ import soundfile
 
 from digitkern.base import outputs
 from digitkern.base.errors import BadRecording
+from digitkern.base.settings import FeatureSettings
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance
-from digitkern.frontend.features import FrontEnd
+from digitkern.frontend.spectrum import power_spectrum
 from digitkern.scoring import figures, report
 from digitkern.scoring.answers import Answer
 from digitkern.scoring.evaluation import Evaluation
@@ -24,24 +25,22 @@ def write_report(
     evaluation: Evaluation,
     title: str,
     utterances: Sequence[Utterance],
-    frontend: FrontEnd | None,
     reading: audio.Reading,
 ) -> None:
+    settings = FeatureSettings()
     by_id = {utterance.id: utterance for utterance in utterances}
 
     def clip_of(answer: Answer) -> report.Clip | None:
-        if not frontend or answer.id not in by_id:
+        if answer.id not in by_id:
             return None
-        rate, shift = frontend.settings.sample_frequency, frontend.settings.shift_seconds
-        [(_, samples)] = audio.read_group([by_id[answer.id]], rate, reading)
+        rate, shift = settings.sample_frequency, settings.shift_seconds
+        [(_, samples)] = audio.read_group(
+            [by_id[answer.id]], rate, reading, audio.LONGEST_RECORDING
+        )
         if isinstance(samples, BadRecording) or not len(samples):
             return None
-        spans = [word.span for word in answer.words if word.span]
-        if not spans:
-            frames = frontend.find_word(frontend.spectrum(samples)).frames
-            spans = [(frames.start * shift, frames.stop * shift)]
         samples = samples[: _LONGEST_CLIP * rate]
-        figure = figures.spectrogram(frontend.spectrum(samples), shift, rate, spans)
+        figure = figures.spectrogram(power_spectrum(samples, settings), shift, rate, answer)
         wav = io.BytesIO()
         soundfile.write(wav, 0.9 * samples / max(np.abs(samples).max(), 1e-6), rate, format="WAV")
         return report.Clip(figures.render(figure, "png"), wav.getvalue())

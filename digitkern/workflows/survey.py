@@ -13,8 +13,8 @@ from digitkern.base.settings import FeatureSettings
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance
 from digitkern.data.fingerprints import Fingerprinter, Prints, fingerprint
-from digitkern.frontend.features import FrontEnd
-from digitkern.training.featurize import audible_or_fault
+from digitkern.frontend.pipeline import FrontEnd
+from digitkern.recognition.inputs import check_audible
 
 _RATE = FeatureSettings().sample_frequency
 
@@ -60,11 +60,15 @@ def _look(
     longest = audio.LONGEST_RECORDING if " " in group[0].text else audio.LONGEST_WORD
     recording = None
     for utterance, samples in audio.read_group(group, _RATE, reading, longest, watch):
-        if isinstance(samples := audible_or_fault(samples, _RATE), BadRecording):
-            yield utterance.id, samples
+        try:
+            if isinstance(samples, BadRecording):
+                raise samples
+            check_audible(samples, _RATE)
+        except BadRecording as error:
+            yield utterance.id, error
             continue
         start = samples[: audio.LONGEST_WORD * _RATE]
-        steady = bool(frontend and not frontend.find_word(frontend.spectrum(start)).contrast)
+        steady = bool(frontend and not frontend.endpoints(frontend.spectrum(start)).contrast)
         sound, seconds = fingerprint(samples), len(samples) / _RATE
         if recording is None:
             recording = whole.value if utterance.segment else sound

@@ -1,52 +1,169 @@
 """All the training stages in one process."""
 
 import dataclasses
+import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from digitkern.base.errors import SettingError, UserError
 from digitkern.base.run import Run
-from digitkern.base.settings import Recipe
+from digitkern.base.settings import AugmentSettings, FeatureSettings, Recipe
 from digitkern.base.spool import Spool
 from digitkern.corpus.audio import Reading
-from digitkern.corpus.datadir import Utterance
-from digitkern.data.archive import Archive
-from digitkern.frontend.features import FrontEnd
+from digitkern.corpus.datadir import Utterance, input_paths, read_data_dir
+from digitkern.corpus.faults import Fault, summarised
+from digitkern.corpus.labels import label_warnings
+from digitkern.data.archive import Archive, OpenSink
+from digitkern.data.shards import Shard
+from digitkern.data.training_set import odd_takes
 from digitkern.recognition.model import Model
+from digitkern.recognition.scorers import scorer_for
+from digitkern.store import hdf
+from digitkern.store.archives import read_archives
+from digitkern.training.align import align
 from digitkern.training.embed import embed
-from digitkern.training.featurize import Featurizer, read_noises
+from digitkern.training.featurize import Featurizer, build_frontend, has_strings, read_noises
 from digitkern.training.gmm import train_gmm
-from digitkern.training.labels import check_single_words, vocabulary
+from digitkern.training.hmm import train_hmm
+from digitkern.training.labels import check_labelled, check_pairs, vocabulary
 from digitkern.training.svm import train_svm
+from digitkern.workflows.sharding import share
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Labelled data: a data directory's utterances, or an archive of their features."""
+
+    path: Path
+    utterances: Sequence[Utterance] = ()
+    archive: Archive | None = None
+
+    @classmethod
+    def open(cls, path: Path) -> "Corpus":
+        if hdf.is_hdf5(path):
+            return cls(path, archive=read_archives([path], "features"))
+        return cls(path, read_data_dir(path))
+
+    @property
+    def paths(self) -> list[Path | str]:
+        """Every file that reading it opens."""
+        return input_paths(self.path, self.utterances)
+
+    @property
+    def transcripts(self) -> dict[str, str]:
+        return {key: text for key, text, _ in self.rows}
+
+    @property
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Each recording's id, transcript and speaker."""
+        if self.archive is None:
+            return [(u.id, u.text, u.speaker) for u in self.utterances]
+        return [item[:3] for item in self.archive.originals.index.items()]
+
+
+def featurizer_for(
+    utterances: Sequence[Utterance],
+    settings: FeatureSettings,
+    copies: AugmentSettings,
+    reading: Reading,
+    noise_dir: Path | None,
+    sequence: bool = False,
+) -> Featurizer:
+    """If any transcript has several words, all the utterances are kept whole."""
+    frontend, whole = build_frontend(settings), sequence or has_strings(utterances)
+    noises = read_noises(noise_dir, frontend)
+    return Featurizer(frontend, reading, whole, copies.count(len(utterances)), noises)
+
+
+def featurize_shard(
+    featurizer: Featurizer,
+    utterances: Sequence[Utterance],
+    shard: Shard | None,
+    open_sink: OpenSink,
+    run: Run,
+) -> Archive:
+    if shard:
+        sizes = featurizer.copies, featurizer.reading.channel, *map(len, featurizer.noises)
+        shard = shard.of([*utterances, run.seed, *sizes])
+        utterances = share(utterances, shard)
+    features = featurizer(utterances, open_sink, run)
+    if not len(features) and not shard:
+        raise UserError("no recording can be used")
+    return dataclasses.replace(features, shard=shard)
 
 
 def training_features(
-    utterances: Sequence[Utterance],
-    name: str,
-    recipe: Recipe,
-    reading: Reading,
-    noise_dir: Path | None,
-    run: Run,
-) -> Archive:
-    """Features with their perturbed copies. The labels are checked first, as that is quick."""
-    texts = [utterance.text for utterance in utterances]
-    check_single_words([utterance.id for utterance in utterances], texts, name)
-    vocabulary(texts, name)
-    frontend = FrontEnd.build(recipe.features)
-    featurizer = Featurizer(
-        frontend, reading, recipe.copies.count(len(utterances)), read_noises(noise_dir, frontend)
-    )
-    return dataclasses.replace(featurizer.all_or_nothing(utterances, Spool, run), name=name)
+    corpus: Corpus, recipe: Recipe, reading: Reading, noise_dir: Path | None, run: Run
+) -> tuple[Archive, Featurizer | None]:
+    """Features with their perturbed copies, and what made them if it was not done before.
+
+    The labels are checked first, as that is quick.
+    """
+    name, rows = str(corpus.path), corpus.rows
+    ids, texts, speakers = ([row[column] for row in rows] for column in range(3))
+    check_labelled(ids, texts, name)
+    check_pairs(vocabulary(texts, name), recipe.svm)
+    for warning in label_warnings(texts, speakers):
+        log.warning("%s", warning)
+    if (features := corpus.archive) is not None:
+        _check_nothing_to_featurize(features, recipe, noise_dir)
+        featurizer = None
+    else:
+        featurizer = featurizer_for(
+            corpus.utterances, recipe.features, recipe.copies, reading, noise_dir
+        )
+        features = dataclasses.replace(featurizer(corpus.utterances, Spool, run), name=name)
+    if not features.whole:
+        for warning in summarised(Fault("odd takes", line) for line in odd_takes(features.index)):
+            log.warning("%s", warning)
+    return features, featurizer
+
+
+def _check_nothing_to_featurize(features: Archive, recipe: Recipe, noise_dir: Path | None) -> None:
+    """An option for the front end must not be passed over in silence."""
+    frontend = features.chain.frontend
+    made = vars(frontend.settings) if frontend else {}
+    asked = {
+        name: value
+        for group in (recipe.features, recipe.copies)
+        for name, value in vars(group).items()
+        if value not in (getattr(type(group)(), name), made.get(name))
+        and not (name == "encoder" and made.get(name))
+    }
+    if names := [*asked, *["noise_dir"][: bool(noise_dir)]]:
+        raise SettingError(
+            f"{features.name} holds features already, so --{names[0].replace('_', '-')} cannot "
+            "apply; give it to featurize, or train on the data directory"
+        )
+
+
+def train_corpus(
+    corpus: Corpus, recipe: Recipe, reading: Reading, noise_dir: Path | None, run: Run
+) -> Model:
+    features, featurizer = training_features(corpus, recipe, reading, noise_dir, run)
+    if featurizer and recipe.system.splice and not features.whole and len(features):
+        splices = featurizer.splices(features.index, corpus.utterances, Spool, run)
+        hmm = train_hmm(dataclasses.replace(splices, name=features.name), recipe.hmm, run).hmm
+        features = dataclasses.replace(features, chain=dataclasses.replace(features.chain, hmm=hmm))
+    model = train(features, recipe, run)
+    log.info("trained on %d of %d recordings", len(features.originals), len(corpus.rows))
+    return model
 
 
 def train(features: Archive, recipe: Recipe, run: Run) -> Model:
-    vocabulary(features.index.labels.tolist(), features.name)
+    """The stages after featurize."""
+    if not len(features):
+        raise UserError(f"{features.name} has no usable recordings")
+    if features.whole and features.spans is None:
+        features = align(train_hmm(features, recipe.hmm, run), features, run)
     if recipe.system.classifier == "gmm":
-        return Model(
-            train_gmm(features, dataclasses.replace(recipe.gmm, per_class=True), run), None
-        )
+        chain = train_gmm(features, dataclasses.replace(recipe.gmm, per_class=True), run)
+        return Model(chain, scorer_for(chain, None))
     chain = features.chain
     if recipe.embed.embedding == "fisher":
         chain = train_gmm(features, recipe.gmm, run)
-    return train_svm(
-        embed(features, chain.with_embedding(recipe.embed), Spool, run), recipe.svm, run
-    )
+    vectors = embed(features, chain.with_embedding(recipe.embed), Spool, run)
+    return train_svm(vectors, recipe.svm, run)

@@ -16,7 +16,7 @@ from digitkern.corpus.datadir import Utterance, inspect_data_dir
 from digitkern.corpus.faults import MOST_OF_A_KIND, Fault
 from digitkern.corpus.labels import doubtful_labels
 from digitkern.data.fingerprints import same_sounds
-from digitkern.frontend.features import FrontEnd
+from digitkern.frontend.pipeline import FrontEnd
 from digitkern.workflows.survey import Facts, Survey, fingerprints, survey
 
 _CLIPPED = 0.002  # of the samples

@@ -9,11 +9,10 @@ from digitkern.cli.base import command, config_option, option
 from digitkern.cli.options import (
     PATH,
     Number,
-    check_noise,
-    decoding_options,
     noise_option,
     reading_options,
     recipe_options,
+    request_options,
     run_options,
     seed_option,
     skip_option,
@@ -22,17 +21,17 @@ from digitkern.cli.results import ResultFiles, present, result_options
 
 if TYPE_CHECKING:
     from digitkern.corpus.audio import Reading
-    from digitkern.recognition.recognize import Decoding
+    from digitkern.recognition.request import Request
 
 
 @command("crossval")
-@click.argument("data_dir", type=PATH)
+@click.argument("data", type=PATH)
 @option(
     "--folds",
     type=Number(int, 2, 1000),
     help="[default: one a speaker for up to 10 speakers; else 5]",
 )
-@decoding_options()
+@request_options()
 @result_options
 @config_option
 @reading_options
@@ -40,34 +39,29 @@ if TYPE_CHECKING:
 @recipe_options
 @noise_option
 def main(
-    data_dir: Path,
+    data: Path,
     folds: int | None,
-    decoding: "Decoding",
+    request: "Request",
     outputs: ResultFiles,
     reading: "Reading",
     run: Run,
     recipe: Recipe,
     noise_dir: Path | None,
 ) -> None:
-    """Trains as `train` does without each fold, and tests on that fold. Speakers are dealt into
-    folds in order of name; if they are unknown, the folds are stratified by label.
+    """Trains as `train` does without each fold, and tests on that fold. DATA is a data directory or
+    an archive of features. Each fold has whole speakers and its share of every word; if speakers
+    are unknown, the folds are of recordings.
 
     \b
     Example:
       digitkern crossval --report report.html data/all
     """
-    from digitkern.corpus.datadir import input_paths, read_data_dir
-    from digitkern.scoring.evaluation import Evaluation, Protocol
     from digitkern.workflows.crossval import cross_validate
-    from digitkern.workflows.train import training_features
+    from digitkern.workflows.train import Corpus
 
-    check_noise(noise_dir, recipe.copies)
-    utterances = read_data_dir(data_dir)
-    outputs.check(input_paths(data_dir, utterances), {u.id: u.text for u in utterances})
-    features = training_features(utterances, str(data_dir), recipe, reading, noise_dir, run)
-    result = cross_validate(features, recipe, folds, decoding, run)
-    answers = sorted((answer for fold in result.folds for answer in fold), key=lambda a: a.id)
-    protocol = Protocol.of_folds(len(result.folds), result.by_speaker)
-    evaluation = Evaluation(answers, protocol, features.skipped, result.folds, decoding.adapt)
-    title = f"Cross-validation on {data_dir.resolve().name}"
-    present(evaluation, title, utterances, features.chain.frontend, reading, outputs)
+    recipe.copies.check_noise(noise_dir)
+    corpus = Corpus.open(data)
+    outputs.check(corpus.paths, corpus.transcripts)
+    evaluation = cross_validate(corpus, recipe, folds, request, reading, noise_dir, run)
+    title = f"Cross-validation on {data.resolve().name}"
+    present(evaluation, title, corpus.utterances, reading, outputs)

@@ -7,8 +7,8 @@ from digitkern.base.run import Run
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
-    decoding_options,
     reading_options,
+    request_options,
     run_options,
     sequence_options,
     skip_option,
@@ -17,13 +17,13 @@ from digitkern.cli.results import ResultFiles, present, result_options
 
 if TYPE_CHECKING:
     from digitkern.corpus.audio import Reading
-    from digitkern.recognition.recognize import Decoding
+    from digitkern.recognition.request import Request
 
 
 @command("evaluate")
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("test", type=PATH, nargs=-1, required=True)
-@decoding_options(*sequence_options)
+@request_options(*sequence_options)
 @result_options
 @config_option
 @reading_options
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def main(
     model_file: Path,
     test: tuple[Path, ...],
-    decoding: "Decoding",
+    request: "Request",
     outputs: ResultFiles,
     reading: "Reading",
     run: Run,
@@ -50,17 +50,15 @@ def main(
     from digitkern.workflows import evaluate
 
     model, is_folder = read_model(model_file), len(test) == 1 and test[0].is_dir()
-    if decoding.sequence and not is_folder:
-        raise click.UsageError("--sequence needs audio: give a data directory.")
     utterances = read_data_dir(test[0]) if is_folder else []
     inputs = [model_file, *test, *input_paths(test[0], utterances)]
     if is_folder:
         outputs.check(inputs, {u.id: u.text for u in utterances})
-        evaluation = evaluate.on_audio(model, utterances, str(test[0]), reading, decoding, run)
+        evaluation = evaluate.on_audio(model, utterances, str(test[0]), reading, request, run)
     else:
         archive = read_archives(test)
         outputs.check(inputs, {item.id: item.label for item in archive.index.items()})
-        evaluation = evaluate.on_archive(model, archive, decoding, run)
+        evaluation = evaluate.on_archive(model, archive, request, run)
     title = f"{model_file.name} on {test[0].resolve().name}"
-    present(evaluation, title, utterances, model.chain.frontend, reading, outputs)
-    return int(any(answer.problem for answer in evaluation.answers))
+    present(evaluation, title, utterances, reading, outputs)
+    return int(any(answer.error for answer in evaluation.answers))

@@ -1,16 +1,14 @@
-import dataclasses
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from digitkern.base.errors import UserError
 from digitkern.base.run import Run
 from digitkern.base.settings import AugmentSettings, FeatureSettings
-from digitkern.cli.base import command, config_option
+from digitkern.cli.base import command, config_option, option
 from digitkern.cli.options import (
     PATH,
-    check_noise,
     check_output,
     log,
     noise_option,
@@ -30,6 +28,11 @@ if TYPE_CHECKING:
 @command("featurize")
 @click.argument("data_dir", type=PATH)
 @click.argument("feats", type=PATH)
+@option(
+    "--sequence",
+    is_flag=True,
+    help="Keep each utterance whole.  [default: if any transcript has several words]",
+)
 @config_option
 @shard_option
 @reading_options
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
 def main(
     data_dir: Path,
     feats: Path,
+    sequence: bool,
     shard: Shard | None,
     copies: AugmentSettings,
     noise_dir: Path | None,
@@ -47,8 +51,8 @@ def main(
     reading: "Reading",
     run: Run,
 ) -> None:
-    """Reads the recordings of DATA_DIR, finds the word in each, and writes its frames to the
-    archive FEATS. Nothing is fitted, so parts of a corpus can be done apart.
+    """Reads the recordings of DATA_DIR, and writes their frames to the archive FEATS. Isolated
+    words lose the silence around them. Nothing is fitted, so parts of a corpus can be done apart.
 
     \b
     Examples:
@@ -56,27 +60,14 @@ def main(
       digitkern featurize --config conf/mfcc.conf data/test test.feats.h5
     """
     from digitkern.corpus.datadir import input_paths, read_data_dir
-    from digitkern.data.archive import Archive, OpenSink
-    from digitkern.frontend.features import FrontEnd
     from digitkern.store.archives import write_archive
-    from digitkern.training.featurize import Featurizer, read_noises
-    from digitkern.workflows.sharding import share
+    from digitkern.workflows.train import featurize_shard, featurizer_for
 
-    check_noise(noise_dir, copies)
-    frontend, utterances = FrontEnd.build(settings), read_data_dir(data_dir)
+    copies.check_noise(noise_dir)
+    utterances = read_data_dir(data_dir)
     check_output(feats, "features", input_paths(data_dir, utterances))
-    augment = copies.count(len(utterances))
-    noises = read_noises(noise_dir, frontend)
-    if shard:
-        shard = shard.of([*utterances, augment, run.seed, reading.channel, *map(len, noises)])
-        utterances = share(utterances, shard)
-
-    def stage(open_sink: OpenSink) -> Archive:
-        featurizer = Featurizer(frontend, reading, augment, noises)
-        archive = featurizer.all_or_nothing(utterances, open_sink, run)
-        if not len(archive) and not shard:
-            raise UserError(f"no recording of {data_dir} can be used")
-        return dataclasses.replace(archive, shard=shard)
-
-    archive = write_archive(feats, "features", stage)
-    log.info("wrote %s: done %d of %d recordings", feats, len(archive.originals), len(utterances))
+    featurizer = featurizer_for(utterances, settings, copies, reading, noise_dir, sequence)
+    stage = partial(featurize_shard, featurizer, utterances, shard, run=run)
+    done = write_archive(feats, "features", stage)
+    count = len(done.originals)
+    log.info("wrote %s: done %d of %d recordings", feats, count, count + len(done.skipped))

@@ -40,12 +40,12 @@ def main(
       digitkern fisher-embed gmm.h5 train.feats.h5 train.emb.h5
     """
     from digitkern.store.archives import read_part, write_archive
-    from digitkern.store.models import read_gmm
+    from digitkern.store.models import read_fitted
     from digitkern.training.embed import embed
 
     check_output(emb, "embeddings", [gmm, *feats])
-    chain = read_gmm(gmm).with_embedding(settings)
+    chain = read_fitted(gmm, "gmm").with_embedding(settings)
     features = read_part(feats, "features", shard)
     chain.check_same(features.chain, str(gmm), features.name)
-    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run))
-    log.info("wrote %s: %d vectors of %d dimensions", emb, len(features), chain.width)
+    done = write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run))
+    log.info("wrote %s: %d vectors of %d dimensions", emb, len(done), chain.width)

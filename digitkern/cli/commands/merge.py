@@ -18,14 +18,13 @@ def main(parts: tuple[Path, ...], whole: Path) -> None:
       digitkern merge feats.*.h5 train.feats.h5
     """
     from digitkern.store import archives, hdf
-    from digitkern.training.embed import copy
     from digitkern.workflows.sharding import merge_answers
 
     if hdf.is_hdf5(parts[0]):
         archive = archives.read_archives(parts)
         check_output(whole, archive.kind, parts)
         archives.check_covers(archive, whole)
-        archives.write_archive(whole, archive.kind, lambda sink: copy(archive, sink))
+        archives.write_archive(whole, archive.kind, archive.copy_to)
     else:
         merge_answers(parts, whole)
     log.info("wrote %s from %d parts", whole, len(parts))

@@ -9,8 +9,8 @@ from digitkern.cli.base import command, config_option, option
 from digitkern.cli.options import (
     PATH,
     check_outputs,
-    decoding_options,
     reading_options,
+    request_options,
     run_options,
     sequence_options,
     shard_option,
@@ -20,13 +20,13 @@ from digitkern.data.shards import Shard
 
 if TYPE_CHECKING:
     from digitkern.corpus.audio import Reading
-    from digitkern.recognition.recognize import Decoding
+    from digitkern.recognition.request import Request
 
 
 @command("recognize")
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("inputs", type=click.Path(readable=False), nargs=-1)
-@decoding_options(*sequence_options)
+@request_options(*sequence_options)
 @form_options
 @option("--stream", is_flag=True, help="Read paths from standard input, and answer each at once.")
 @option(
@@ -44,7 +44,7 @@ def main(
     shard: Shard | None,
     stream: bool,
     output: Path | None,
-    decoding: "Decoding",
+    request: "Request",
     form: AnswerForm,
     reading: "Reading",
     run: Run,
@@ -59,16 +59,17 @@ def main(
       digitkern recognize --adapt model.h5 data/test
       digitkern recognize --sequence --num-words 4 model.h5 pin.wav
     """
+    import digitkern
     from digitkern.cli.answering import Answering, Source
-    from digitkern.store.models import read_model
 
-    if stream and (inputs or shard or decoding.adapt or output):
+    if stream and (inputs or shard or request.adapt or output):
         raise click.UsageError("--stream takes no INPUTS, --shard, --adapt or --output.")
     if not (inputs or stream):
         raise click.UsageError("Give a data directory, audio files, or --stream.")
-    answering = Answering(read_model(model_file), reading, form.extend(decoding), form, run)
+    options = vars(form.extend(request)) | vars(reading)
+    answering = Answering(digitkern.load(model_file).using(**options, nj=run.jobs), form)
     if stream:
         return answering.serve(sys.stdin)
-    source = Source.of(inputs)
-    check_outputs([(output, source.output_kind)], [model_file, *source.paths])
+    source, choices = Source.of(inputs), options["choices"]
+    check_outputs([(output, source.output_kind)], [model_file, choices, *source.paths])
     return answering.batch(source, shard, output)

@@ -8,7 +8,6 @@ from digitkern.base.settings import Recipe
 from digitkern.cli.base import command, config_option
 from digitkern.cli.options import (
     PATH,
-    check_noise,
     check_output,
     log,
     noise_option,
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @command("train")
-@click.argument("data_dir", type=PATH)
+@click.argument("data", type=PATH)
 @click.argument("model", type=PATH)
 @config_option
 @reading_options
@@ -32,28 +31,28 @@ if TYPE_CHECKING:
 @recipe_options
 @noise_option
 def main(
-    data_dir: Path,
+    data: Path,
     model: Path,
     recipe: Recipe,
     noise_dir: Path | None,
     reading: "Reading",
     run: Run,
 ) -> None:
-    """Runs featurize, train-gmm, fisher-embed and train-svm with the best defaults, and takes the
-    options of all four. MODEL alone then takes audio to a label.
+    """Runs all the training stages with the best defaults, and takes the options of each. DATA is
+    a data directory or an archive of features, of isolated words, strings of words, or both. MODEL
+    alone then takes audio to words.
 
     \b
     Example:
       digitkern train data/train model.h5
     """
-    from digitkern.corpus.datadir import input_paths, read_data_dir
-    from digitkern.store.models import write_model
-    from digitkern.workflows.train import train, training_features
+    import digitkern
 
-    check_noise(noise_dir, recipe.copies)
-    utterances = read_data_dir(data_dir)
     kind = "gmm" if recipe.system.classifier == "gmm" else "model"
-    check_output(model, kind, input_paths(data_dir, utterances))
-    features = training_features(utterances, str(data_dir), recipe, reading, noise_dir, run)
-    write_model(model, train(features, recipe, run))
-    log.info("wrote %s from %d of %d recordings", model, len(features.originals), len(utterances))
+    check_output(model, kind, [data])
+    settings = vars(reading) | recipe.flat()
+    recognizer = digitkern.train(
+        data, seed=run.seed, nj=run.jobs, skip_bad=run.skip_bad, noise_dir=noise_dir, **settings
+    )
+    recognizer.save(model)
+    log.info("wrote %s", model)

@@ -30,9 +30,9 @@ def main(feats: tuple[Path, ...], gmm: Path, settings: GmmSettings, run: Run) ->
       digitkern train-gmm --num-gauss 32 train.feats.h5 gmm.h5
     """
     from digitkern.store.archives import read_archives
-    from digitkern.store.models import write_gmm
+    from digitkern.store.models import write_fitted
     from digitkern.training.gmm import train_gmm
 
     check_output(gmm, "gmm", feats)
-    write_gmm(gmm, train_gmm(read_archives(feats, "features"), settings, run))
+    write_fitted(gmm, train_gmm(read_archives(feats, "features"), settings, run))
     log.info("wrote %s", gmm)

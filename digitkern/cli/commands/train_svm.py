@@ -1,10 +1,9 @@
-import dataclasses
 from pathlib import Path
 
 import click
 
 from digitkern.base.run import Run
-from digitkern.base.settings import EmbedSettings, SvmSettings
+from digitkern.base.settings import SvmSettings
 from digitkern.cli.base import command, config_option, option
 from digitkern.cli.options import (
     PATH,
@@ -38,15 +37,15 @@ def main(
       digitkern train-svm train.emb.h5 model.h5
       digitkern train-svm --kernel lp --multiclass ovo --tune train.emb.h5 model.h5
     """
+    from digitkern.base.spool import Spool
     from digitkern.store.archives import read_archives
     from digitkern.store.models import write_model
+    from digitkern.training.embed import embed
     from digitkern.training.svm import train_svm
 
     check_output(model, "model", emb)
     vectors = read_archives(emb, "features" if framewise else "embeddings")
     if framewise:
-        vectors = dataclasses.replace(
-            vectors, chain=vectors.chain.with_embedding(EmbedSettings("frames"))
-        )
+        vectors = embed(vectors, vectors.chain, Spool, run)
     write_model(model, train_svm(vectors, settings, run))
     log.info("wrote %s", model)

@@ -1,0 +1,106 @@
+"""The acoustic model: word HMMs with their labels, their projection of the frames, and a model of
+how long and how frequent each word is.
+
+Shapes: T frames of F values, projected to D; W words.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Floats, Ints, starts_of
+from digitkern.base.settings import HmmSettings
+from digitkern.numerics import viterbi
+from digitkern.numerics.gmm import expand
+from digitkern.numerics.hmm import WordHmms
+
+
+class Alignment(NamedTuple):
+    states: Ints  # (T,): each frame's state, counting through all the models
+    spans: Ints  # (words, 2): each word's first frame, and the frame after its last
+    scores: Floats  # (T,): each frame's log likelihood in its state
+
+
+@dataclass(frozen=True, eq=False)
+class AcousticModel:
+    settings: HmmSettings
+    labels: tuple[str, ...]
+    hmms: WordHmms
+    centre: Floats  # (F,)
+    projection: Floats  # (F, D)
+    durations: Floats  # (W, 2): the mean and deviation of the log of a word's frames
+    counts: Ints  # (W,): how often each word was said in training
+    frame_shift: float  # seconds
+    passes: int  # of training, so far
+    fluent: bool  # trained on real strings, not on isolated words
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {label: number for number, label in enumerate(self.labels)}
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        return self.hmms.means.tobytes()
+
+    @cached_property
+    def word_scores(self) -> Floats:
+        """(W,): the log of each word's frequency, less the penalty."""
+        return np.asarray(np.log(self.counts / self.counts.sum()) - self.settings.word_penalty)
+
+    def duration_scores(self, lengths: Ints) -> Floats:
+        """(N,) -> (N, W): each length's log-normal score against each word's usual one."""
+        deviations = (np.log(lengths)[:, None] - self.durations[:, 0]) / self.durations[:, 1]
+        return np.asarray(-0.5 * deviations**2)
+
+    def project(self, frames: Floats) -> Floats:
+        """(T, F) -> (T, 2D + 1), as the HMMs take them."""
+        return expand((frames - self.centre) @ self.projection)
+
+    def fits(self, frames: int, words: Sequence[int]) -> bool:
+        """Whether an utterance has a frame for each state of its words."""
+        return bool(self.hmms.states[list(words)].sum() <= frames)
+
+    def align(
+        self, utterances: Sequence[Floats], transcripts: Sequence[Sequence[int]]
+    ) -> list[Alignment]:
+        """Each `project`ed utterance against its words, with optional silence around each."""
+        hmms, found = self.hmms, {}
+        firsts = starts_of(hmms.states)
+        rows = [
+            [hmms.silence, *(m for w in words for m in (w, hmms.silence))] for words in transcripts
+        ]
+        sizes = [hmms.states[row] for row in rows]
+        for batch in viterbi.batches(list(map(len, utterances)), [int(s.sum()) for s in sizes]):
+            emissions, states = [], []
+            for at in batch:
+                own = {model: hmms.emissions(model, utterances[at]) for model in set(rows[at])}
+                emissions.append(np.concatenate([own[model] for model in rows[at]]))
+                offsets = np.repeat(firsts[rows[at]] - starts_of(sizes[at]), sizes[at])
+                states.append(offsets + np.arange(len(offsets)))
+            paths = viterbi.forced_paths(emissions, [each == firsts[-1] for each in states])
+            for at, path, own_states, scores in zip(batch, paths, states, emissions, strict=True):
+                spans = np.searchsorted(path, np.cumsum(sizes[at])[:-1]).reshape(-1, 2)
+                found[at] = Alignment(own_states[path], spans, scores[path, np.arange(len(path))])
+        return [found[at] for at in range(len(utterances))]
+
+    def word_loop(
+        self, utterances: Sequence[Floats], entries: Floats, both_ways: bool
+    ) -> list[list[viterbi.Trellis]]:
+        """`viterbi.word_loop` for `project`ed utterances. Scores are relative to silence."""
+        hmms = self.hmms
+        found: dict[int, list[viterbi.Trellis]] = {}
+        width = int(hmms.states.sum())
+
+        def emissions(frames: Floats) -> Floats:
+            words = np.concatenate([hmms.emissions(word, frames) for word in range(hmms.silence)])
+            words -= hmms.emissions(hmms.silence, frames)
+            return words
+
+        for batch in viterbi.batches(list(map(len, utterances)), [width] * len(utterances)):
+            tables = [emissions(utterances[at]) for at in batch]
+            passes = viterbi.word_loop(tables, hmms.states[:-1], entries, both_ways)
+            found.update(zip(batch, passes, strict=True))
+        return [found[at] for at in range(len(utterances))]

@@ -1,0 +1,155 @@
+"""Candidate spans from pauses, for a model with no HMM.
+
+Each sustained sound is a piece, and a candidate word is a few consecutive pieces. Times are in
+seconds, and scores in nats.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Floats
+from digitkern.frontend.activity import Stretch, stretches
+from digitkern.frontend.pipeline import FrontEnd
+from digitkern.frontend.thresholds import PauseThresholds, power_ratio
+
+
+class Piece(NamedTuple):
+    start: float
+    end: float
+    salience: float  # from 0, surely no word by itself, to 1
+
+
+class Candidate(NamedTuple):
+    first: int  # piece
+    after: int  # the piece after its last
+    score: float  # as a word, against passing over its pieces
+
+
+def windows(blocks: Iterable[Floats], frontend: FrontEnd) -> Iterator[tuple[int, Floats]]:
+    """A stream of spectra as (first frame, spectra) of about half a minute, cut in pauses."""
+    shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
+    size, width = round(limits.window / shift), round(limits.window_pause / shift)
+    offset, held = 0, np.empty((0, frontend.settings.fft_size // 2 + 1), np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) > size + size // 3:
+            levels = np.sqrt(
+                frontend.detector.measure(held[: 2 * size]).loudness[size - size // 3 : size]
+            )
+            sums = np.convolve(levels, np.hanning(width), "valid")
+            cut = size - size // 3 + int(sums.argmin()) + width // 2
+            yield offset, held[:cut]
+            offset, held = offset + cut, held[cut:]
+    yield offset, held
+
+
+def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
+    detector, limits = frontend.detector, frontend.thresholds.pauses
+    shift = detector.shift
+    held = detector.sustained(detector.measure(power).loudness)
+    reach = round(limits.nearby / shift)
+    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(held, reach), 2 * reach + 1).max(1)
+    least = np.maximum(
+        nearby * power_ratio(limits.nearby_range), held.max() * power_ratio(limits.window_range)
+    )
+    pieces = []
+    for sound in stretches(held > least, limits.piece_gap / shift):
+        for start, end in _at_valleys(sound, held, shift, limits):
+            peak = held[start:end].max()
+            level = 10 * np.log10(peak / max(nearby[start:end].max(), held.max() / 10))
+            salience = min(1, (end - start) * shift / limits.full_length) * np.interp(
+                level, [limits.faint, limits.strong], [limits.faint_salience, 1]
+            )
+            if not detector.is_voiced(power[start:end], held[start:end]):
+                deep = level > limits.deep_level and detector.is_low(power[start:end])
+                salience *= limits.deep_salience if deep else limits.unvoiced_salience
+            pieces.append(Piece(start * shift, end * shift, float(salience)))
+    return pieces
+
+
+def _at_valleys(
+    sound: Stretch, levels: Floats, shift: float, limits: PauseThresholds
+) -> list[Stretch]:
+    """The sound, divided where it sinks far between two peaks: an echo can fill a short pause."""
+    start, end = sound
+    own = levels[start:end]
+    rims = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
+    valleys = stretches(own < rims * power_ratio(limits.valley), limits.valley_gap / shift)
+    edges = [0, *(edge for valley in valleys for edge in valley), len(own)]
+    return [(start + a, start + b) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def candidates(
+    pieces: Sequence[Piece], longest: float, limits: PauseThresholds
+) -> Iterator[Candidate]:
+    """Every row of pieces that could be one word, scored by its gaps and its length alone.
+
+    Few words are longer than `longest`.
+    """
+    for first, piece in enumerate(pieces):
+        score, salience = limits.skip_cost * piece.salience - limits.word_cost, piece.salience
+        yield Candidate(first, first + 1, score)
+        for last in range(first + 1, min(first + limits.most_pieces, len(pieces))):
+            joined = pieces[last]
+            gap, length = joined.start - pieces[last - 1].end, joined.end - piece.start
+            if gap > limits.longest_gap or length > max(limits.longest_word, 1.5 * longest):
+                break
+            score += limits.skip_cost * joined.salience - (gap - limits.pause) / limits.pause_spread
+            # Joining two words saves the cost of one; taking that back leaves the gap to decide.
+            score -= limits.word_cost * min(salience, joined.salience)
+            salience = max(salience, joined.salience)
+            yield Candidate(first, last + 1, score - max(0, length - longest) / limits.overlength)
+
+
+def context(
+    pieces: Sequence[Piece], candidate: Candidate, limits: PauseThresholds
+) -> tuple[float, float]:
+    """The candidate with some background on each side, up to halfway to any other word."""
+    first, after, _ = candidate
+    start, end = pieces[first].start, pieces[after - 1].end
+    earlier = [
+        p.end for p in pieces[max(0, first - 4) : first] if p.salience > limits.word_salience
+    ]
+    later = [p.start for p in pieces[after : after + 4] if p.salience > limits.word_salience]
+    return (
+        max(0, start - limits.context, *((start + edge) / 2 for edge in earlier)),
+        min([end + limits.context, *((end + edge) / 2 for edge in later)]),
+    )
+
+
+def endpoints(
+    power: Floats, pieces: Sequence[Piece], candidate: Candidate, frontend: FrontEnd
+) -> Stretch:
+    """The candidate's frames in the spectra, (T, bins), as an isolated word's would be found."""
+    times = context(pieces, candidate, frontend.thresholds.pauses)
+    start, end = (min(len(power), round(t / frontend.settings.shift_seconds)) for t in times)
+    frames = frontend.endpoints(power[start:end]).frames
+    return start + frames.start, start + frames.stop
+
+
+def is_plain(pieces: Sequence[Piece], words: Sequence[Candidate], limits: PauseThresholds) -> bool:
+    """Whether a cut into a given number of words agrees with the sound, or had to be forced."""
+    parts = [pieces[word.first : word.after] for word in words]
+    weakest = min(max(piece.salience for piece in own) for own in parts)
+    unused = set(pieces) - {piece for own in parts for piece in own}
+    if weakest < limits.word_salience or any(p.salience > min(0.5, 0.75 * weakest) for p in unused):
+        return False
+    pauses = [after[0].start - before[-1].end for before, after in pairwise(parts)]
+    lengths = [own[-1].end - own[0].start for own in parts]
+    usual = float(np.median(lengths))
+    short = max(0.6 * limits.pause, 0.45 * float(np.median(pauses or [0])))
+    for pause, sides in zip(pauses, pairwise(lengths), strict=True):
+        if pause < short and sum(sides) + pause < 1.9 * usual:  # one word, cut in two
+            return False
+    for own, length in zip(parts, lengths, strict=True):
+        strong = [piece for piece in own if piece.salience > 0.75 * weakest]
+        gap = max((after.start - before.end for before, after in pairwise(strong)), default=0)
+        like_a_pause = gap > max(0.6 * limits.pause, 0.7 * min(pauses, default=0))
+        if len(strong) > 1 and length > (1.5 if like_a_pause else 2.2) * usual:  # two words as one
+            return False
+        if gap > limits.pause and like_a_pause and len(words) < 3:  # too few to tell a usual length
+            return False
+    return True

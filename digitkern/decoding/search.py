@@ -1,0 +1,118 @@
+"""The search for the best strings of words in a lattice, under a grammar.
+
+A lattice is N spans, each from one node to a later one, with a score in nats for each of C words
+and, last, for a sound that is no word. A path is any spans that do not overlap, each with one of
+these readings, and its score is their sum: what lies between spans is silence, which scores 0.
+"""
+
+import math
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Floats, Ints
+from digitkern.decoding.grammars import Grammar
+
+Arc = tuple[int, int, int, int, float]
+"""Start node, end node, span, word and score."""
+
+Trail = tuple[int, int, "Trail"] | None
+"""A path's last span, its word, and the trail before them."""
+
+
+class Hypothesis(NamedTuple):
+    path: list[tuple[int, int]]  # (span, word); a word of C is a sound that was passed over
+    log_probability: float  # of all the paths with these words, among all the lattice's paths
+
+
+class _Token(NamedTuple):
+    score: float  # of the best path with these words
+    total: float  # the log sum over all of them
+    state: Hashable
+    trail: Trail
+
+
+def search(
+    nodes: Ints, scores: Floats, grammar: Grammar, beam: float, width: int
+) -> list[Hypothesis]:
+    """The distinct valid strings, best first, from `nodes`, (N, 2), and `scores`, (N, C + 1).
+
+    Only paths within `beam` of the best are followed, and at most `width` of them past any node.
+    """
+    places, nodes = np.unique(nodes, return_inverse=True)
+    nodes, count, no_word = nodes.reshape(-1, 2), max(1, len(places)), scores.shape[1] - 1
+    arcs, ahead = _pruned(nodes, scores, count, beam)
+    least = ahead[0] - beam
+    strings: dict[tuple[int, int], int] = {}  # numbers each string by its start and last word
+    arriving: dict[int, dict[int, _Token]] = {0: {0: _Token(0.0, 0.0, grammar.start, None)}}
+    totals = [0.0] + [-math.inf] * count
+    tokens: dict[int, _Token] = {}
+    for node in range(count):
+        for string, token in arriving.pop(node, {}).items():
+            _merge(tokens, string, token)
+        tokens = {key: t for key, t in tokens.items() if t.score + ahead[node] >= least}
+        if len(tokens) > width:
+            tokens = dict(sorted(tokens.items(), key=lambda item: -item[1].score)[:width])
+        totals[node + 1] = _log_add(totals[node + 1], totals[node])
+        for _, end, span, word, gain in arcs[node]:
+            totals[end] = _log_add(totals[end], totals[node] + gain)
+            for string, (score, total, state, trail) in tokens.items():
+                if score + gain + ahead[end] < least:
+                    continue
+                if word != no_word:
+                    if (state := grammar.step(state, word)) is None:
+                        continue
+                    string = strings.setdefault((string, word), len(strings) + 1)
+                token = _Token(score + gain, total + gain, state, (span, word, trail))
+                _merge(arriving.setdefault(end, {}), string, token)
+    valid = sorted((t for t in tokens.values() if grammar.accepts(t.state)), key=lambda t: -t.score)
+    return [Hypothesis(_unwound(t.trail), min(0.0, t.total - totals[-1])) for t in valid]
+
+
+def _pruned(
+    nodes: Ints, scores: Floats, count: int, beam: float
+) -> tuple[list[list[Arc]], list[float]]:
+    """The arcs on paths within `beam` of the best, by start; the best score on from each node."""
+    spans = sorted(zip(*nodes.T.tolist(), scores.max(axis=1).tolist(), strict=True))
+    behind = _best_scores(spans, count)
+    mirrored = sorted((count - 1 - end, count - 1 - start, gain) for start, end, gain in spans)
+    ahead = _best_scores(mirrored, count)[::-1]
+    needed = ahead[0] - beam - np.take(behind, nodes[:, 0]) - np.take(ahead, nodes[:, 1])
+    places, words = np.nonzero(scores >= needed[:, None])
+    arcs: list[list[Arc]] = [[] for _ in range(count)]
+    columns = *nodes[places].T, places, words, scores[places, words]
+    for arc in zip(*(column.tolist() for column in columns), strict=True):
+        arcs[arc[0]].append(arc)
+    return arcs, ahead
+
+
+def _best_scores(spans: list[tuple[int, int, float]], count: int) -> list[float]:
+    """The best score up to each node, from (start, end, score) in order of start."""
+    best, place = [0.0] * count, 0
+    for node in range(count):
+        best[node] = max(best[node], best[max(0, node - 1)])
+        while place < len(spans) and spans[place][0] == node:
+            _, end, gain = spans[place]
+            best[end] = max(best[end], best[node] + gain)
+            place += 1
+    return best
+
+
+def _merge(tokens: dict[int, _Token], string: int, token: _Token) -> None:
+    if other := tokens.get(string):
+        best = token if token.score > other.score else other
+        token = _Token(best.score, _log_add(token.total, other.total), best.state, best.trail)
+    tokens[string] = token
+
+
+def _log_add(a: float, b: float) -> float:
+    return max(a, b) + math.log1p(math.exp(-abs(a - b)))
+
+
+def _unwound(trail: Trail) -> list[tuple[int, int]]:
+    path = []
+    while trail:
+        span, word, trail = trail
+        path.append((span, word))
+    return path[::-1]

@@ -1,0 +1,88 @@
+"""A trained SVM with its classes' subspaces, and the calibration of their scores.
+
+Shapes: N vectors of D dimensions, C classes, P two-class problems, subspaces of rank R.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from digitkern.base.arrays import Floats, Ints
+from digitkern.base.settings import SvmSettings
+from digitkern.numerics import rejection, subspace, svm
+from digitkern.numerics.kernels import Scaling
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Fitted on training speakers whom the SVM was solved without."""
+
+    scale: float  # from scores to log probabilities
+    threshold: float  # a lower top score is rejected
+    typical: float  # the median top score
+    accuracy: float
+    held_out: str  # "speakers" or "recordings"
+
+
+@dataclass(frozen=True, eq=False)
+class OtherSounds:
+    """One more class, of made-up sounds that are no word."""
+
+    machine: svm.Machine  # of one problem
+    bases: Floats | None  # (1, R, D)
+    rule: rejection.NoWordRule
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    settings: SvmSettings
+    labels: tuple[str, ...]
+    scaling: Scaling
+    machine: svm.Machine
+    bases: Floats | None  # (C, R, D): each class's subspace
+    problems: Floats  # (P, 4): vectors, support vectors, training errors and margin
+    calibration: Calibration | None = None
+    other_sounds: OtherSounds | None = None
+
+    @cached_property
+    def coding(self) -> Ints:
+        return svm.coding_matrix(len(self.labels), self.settings.multiclass)
+
+    def subspace_scores(self, scaled: Floats) -> Floats:
+        """(N, D) -> (N, C): the subspaces' part of the scores."""
+        if self.bases is None:
+            return np.zeros((len(scaled), len(self.labels)), np.float32)
+        return self.settings.subspace_weight * subspace.cosines(scaled, self.bases)
+
+    def class_scores(self, decisions: Floats) -> Floats:
+        """(N, P) -> (N, C): the SVM's part of the scores."""
+        return svm.class_scores(decisions, self.coding, self.settings.multiclass)
+
+    def adaptable(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """(N, D) -> decisions, (N, P), that include what the subspaces say between classes, and
+        the rest of each vector's scores, (N, 1), which is the same for every class."""
+        cosines = self.subspace_scores(scaled)
+        common = np.median(cosines, axis=1, keepdims=True)
+        between = 0 if self.bases is None else cosines - common
+        rest, _ = self._against_other_sounds(scaled, common)
+        return self.machine.decisions(scaled) + between, rest
+
+    @property
+    def targets(self) -> Floats:
+        """(C, P): what adaptation steers those decisions to. Subspaces widen their range."""
+        return self.coding * (1.5 + self.settings.subspace_weight / 6)
+
+    def scores(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """(N, D) -> each label's score, (N, C), and the log odds that there is no word, (N,)."""
+        words = self.class_scores(self.machine.decisions(scaled)) + self.subspace_scores(scaled)
+        return self._against_other_sounds(scaled, words)
+
+    def _against_other_sounds(self, scaled: Floats, words: Floats) -> tuple[Floats, Floats]:
+        if not (other := self.other_sounds):
+            return words, np.full(len(words), -np.inf)
+        own = other.machine.decisions(scaled)
+        if other.bases is not None:
+            own += self.settings.subspace_weight * subspace.cosines(scaled, other.bases)
+        both = np.concatenate([words, own], axis=1)
+        return rejection.word_scores(both), rejection.no_word_log_odds(both, other.rule)

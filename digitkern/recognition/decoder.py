@@ -1,0 +1,155 @@
+"""The one road of all recognition.
+
+    samples -> frames -> candidate spans -> word scores -> search under a grammar -> answer
+
+`lattices` takes the first four steps and `answering` the last; this shares the work out.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import BadRecording, UserError
+from digitkern.base.run import Run
+from digitkern.corpus import audio
+from digitkern.corpus.datadir import Utterance
+from digitkern.data.archive import Archive
+from digitkern.recognition import adaptation
+from digitkern.recognition.answering import Answerer
+from digitkern.recognition.inputs import Clip, Silent, analyse, read_clips
+from digitkern.recognition.lattice import Lattice
+from digitkern.recognition.lattices import BATCH_FRAMES, Failure, Lattices
+from digitkern.recognition.model import Model
+from digitkern.recognition.request import Request
+from digitkern.recognition.scorers import SvmScorer
+from digitkern.scoring.answers import Answer
+
+Opener = Callable[[], Iterable[Clip]]
+"""Opens one recording, whose clips are its utterances."""
+
+Piece = TypeVar("Piece", bound=Sized)
+
+
+@dataclass(frozen=True)
+class Decoder:
+    answerer: Answerer
+    lattices: Lattices
+    run: Run
+
+    @classmethod
+    def of(cls, model: Model, request: Request, run: Run) -> "Decoder":
+        if request.adapt:
+            model.svm("--adapt")
+        return cls(Answerer.of(model, request), Lattices(model, request.adapt), run)
+
+    @property
+    def model(self) -> Model:
+        return self.answerer.model
+
+    @property
+    def strings(self) -> bool:
+        return self.answerer.request.strings or self.model.fluent
+
+    @property
+    def longest(self) -> float:
+        """The most seconds in an utterance."""
+        return audio.LONGEST_RECORDING if self.strings else audio.LONGEST_WORD
+
+    def openers(self, utterances: Sequence[Utterance], reading: audio.Reading) -> list[Opener]:
+        reading.check(utterances)
+        rate = self.model.frontend.settings.sample_frequency
+        groups = audio.by_recording(utterances)
+        return [partial(read_clips, group, rate, reading, self.longest) for group in groups]
+
+    def utterances(self, utterances: Sequence[Utterance], reading: audio.Reading) -> list[Answer]:
+        """An answer for each utterance, in order. Each recording is read only once."""
+        distinct = list({utterance.id: utterance for utterance in utterances}.values())
+        answers = {a.id: a for a in self.recordings(self.openers(distinct, reading))}
+        return [answers[utterance.id] for utterance in utterances]
+
+    def recordings(self, openers: Sequence[Opener]) -> list[Answer]:
+        """An answer for each clip, in order, bad recordings included."""
+
+        def lattices(piece: Sequence[Opener]) -> Iterator[Lattice | Failure]:
+            clips = (clip for opener in piece for clip in opener())
+            if self.strings:
+                return self.lattices.of_strings(clips, not self.answerer.request.strings)
+            return self.lattices.of_words(clips)
+
+        return self._answers(lattices, self._pieces(openers))
+
+    def archive(self, archive: Archive) -> list[Answer]:
+        """An answer for each recording in an archive of features or embeddings."""
+        model, request, archive = self.model, self.answerer.request, archive.originals
+        if archive.chain.embedding and not isinstance(model.scorer, SvmScorer):
+            raise UserError(
+                f"{model.name} was not trained on vectors like {archive.name}; give it features"
+            )
+        model.chain.check_same(archive.chain, model.name, archive.name)
+        if not (request.strings or archive.whole or (model.fluent and not archive.chain.embedding)):
+            return self._answers(self.lattices.of_stored_words, archive.pieces(128))
+        if not archive.whole and (archive.chain.frontend or archive.chain.embedding):
+            raise UserError(
+                f"{archive.name} holds one trimmed word an utterance; strings need the data "
+                "directory, or features from featurize --sequence"
+            )
+        if not model.chain.hmm:
+            raise UserError(
+                f"{model.name} has no HMM to find the words in {archive.name}; give it the data "
+                "directory, whose audio it can cut at pauses"
+            )
+        if not self.strings:
+            return Decoder.of(model, dataclasses.replace(request, sequence=True), self.run).archive(
+                archive
+            )
+        return self._answers(self.lattices.of_stored_strings, archive.pieces_of(BATCH_FRAMES))
+
+    def vectors(self, openers: Sequence[Opener]) -> NDArray[np.float32]:
+        """The vector of each clip's word, (clips, dimensions)."""
+        frontend, embedding = self.model.frontend, self.model.svm("embed").embedding
+
+        def work(piece: Sequence[Opener]) -> list[Floats]:
+            spectra = []
+            for clip in (clip for opener in piece for clip in opener()):
+                try:
+                    _, power, speech = analyse(clip, frontend, whole=False)
+                except BadRecording as error:
+                    raise BadRecording(f"{clip.utterance.id}: {error}") from None
+                spectra.append(power[speech])
+            frames = frontend.source.frames(spectra, whole=False)
+            return [embedding(each, np.array([[0, len(each)]])) for each in frames]
+
+        parts = self.run.map("embed", work, self._pieces(openers), len)
+        rows = [np.empty((0, self.model.chain.width)), *(row for part in parts for row in part)]
+        return np.concatenate(rows, dtype=np.float32)
+
+    def _pieces(self, openers: Sequence[Opener]) -> list[Sequence[Opener]]:
+        size = max(1, min(16 if self.strings else 64, len(openers) // (2 * self.run.forks)))
+        return [openers[first : first + size] for first in range(0, len(openers), size)]
+
+    def _answers(
+        self, lattices: Callable[[Piece], Iterable[Lattice | Failure]], pieces: Sequence[Piece]
+    ) -> list[Answer]:
+        def work(piece: Piece) -> list[Lattice | Answer]:
+            return list(map(self._finish, lattices(piece)))
+
+        outcomes = (each for part in self.run.map("recognize", work, pieces, len) for each in part)
+        return adaptation.finished(self.answerer, outcomes, self.run)
+
+    def _finish(self, found: Lattice | Failure) -> Lattice | Answer:
+        """A worker gives the answer, unless that must wait for adaptation."""
+        request = self.answerer.request
+        if isinstance(found, Lattice):
+            return (
+                adaptation.reduced(self.answerer, found) if request.adapt else self.answerer(found)
+            )
+        answer = Answer(found.item, is_string=self.strings)
+        if request.rejecting and isinstance(found.error, Silent):
+            return answer.refused(str(found.error))
+        return answer._replace(error=str(found.error))

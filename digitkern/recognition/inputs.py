@@ -1,0 +1,157 @@
+"""Utterances' samples as the front end takes them, and what is noted of each on the way."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from digitkern.base.arrays import Floats
+from digitkern.base.errors import BadRecording
+from digitkern.corpus import audio
+from digitkern.corpus.datadir import Utterance, is_pipe
+from digitkern.data.fingerprints import Fingerprinter, Prints, fingerprint
+from digitkern.data.index import Item
+from digitkern.frontend.pipeline import FrontEnd
+
+_SHORTEST = 0.05  # seconds
+_SILENT = 1e-6  # from lowest to highest sample, of a full scale of 2
+
+
+class Silent(BadRecording):
+    """A sound file with no sound in it."""
+
+
+def check_audible(samples: Floats, rate: int) -> None:
+    _check_audible(len(samples) / rate, float(np.ptp(samples)) if len(samples) else 0)
+
+
+def _check_audible(seconds: float, swing: float) -> None:
+    if seconds < _SHORTEST:
+        raise BadRecording(f"too short: {seconds:.4f} s, and the least is {_SHORTEST} s")
+    if swing < _SILENT:
+        raise Silent("silent: the signal never changes")
+
+
+class Clip:
+    """One utterance's mono samples, to be read once. A bad recording fails only when it is read."""
+
+    def __init__(
+        self,
+        utterance: Utterance,
+        blocks: Iterable[Floats],
+        rate: int,
+        channel: int = 0,
+        recording: Prints | None = None,  # its fingerprint, if the utterance is a segment
+    ) -> None:
+        self.utterance, self._blocks, self._rate = utterance, blocks, rate
+        self._channel, self._recording = channel, recording
+        self._hash, self._fingerprinter = hashlib.sha256(), Fingerprinter()
+        self._count, self._range = 0, 0.0
+
+    def blocks(self) -> Iterator[Floats]:
+        for block in self._blocks:
+            if len(block):
+                self._hash.update(np.ascontiguousarray(block).data)
+                self._fingerprinter.add(block)
+                self._count += len(block)
+                self._range = max(self._range, float(block.max() - block.min()))
+                yield block
+
+    def samples(self) -> Floats:
+        blocks = list(self.blocks())
+        self.check_audible()
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+    def check_audible(self) -> None:
+        """Of what has been read."""
+        _check_audible(self._count / self._rate, self._range)
+
+    def item(self) -> Item:
+        """Of what has been read."""
+        utterance, segment = self.utterance, self.utterance.segment
+        start = segment.start if segment else 0.0
+        whole = self._fingerprinter.value if self._recording is None else self._recording
+        return Item(
+            utterance.id,
+            utterance.text,
+            utterance.speaker,
+            source=utterance.id,
+            digest=int.from_bytes(self._hash.digest()[:8]),
+            recording=segment.recording if segment else "",
+            channel=self._channel,
+            extent=(start, start + self._count / self._rate),
+            fingerprint=whole.tolist(),
+        )
+
+
+def read_clips(
+    group: Sequence[Utterance], rate: int, reading: audio.Reading, longest: float
+) -> Iterator[Clip]:
+    """The utterances of one recording, as `audio.by_recording` groups them."""
+    first, reading = group[0], reading.of(group[0])
+    channel = reading.channel or 0
+    if not first.segment:
+        yield Clip(first, _streamed(first.source, rate, reading, longest), rate, channel)
+        return
+    try:
+        samples = audio.read_samples(first.source, rate, reading, audio.LONGEST_RECORDING)
+    except BadRecording as error:
+        yield from (Clip(utterance, _failing(error), rate) for utterance in group)
+        return
+    whole = fingerprint(samples)
+    for utterance in group:
+        yield Clip(utterance, _segment(samples, rate, utterance, longest), rate, channel, whole)
+
+
+def file_utterance(path: str) -> Utterance:
+    """A path is never a command, even if it ends in |."""
+    return Utterance(path, audio.LITERAL + path if is_pipe(path) else path)
+
+
+def array_clips(
+    key: str, samples: ArrayLike, own_rate: int, rate: int, reading: audio.Reading, longest: float
+) -> Iterator[Clip]:
+    """The clip of a caller's samples, which are at `own_rate`."""
+
+    def blocks() -> Iterator[Floats]:
+        decoded = audio.from_array(samples, own_rate, reading, longest)
+        yield from audio.mono_blocks(decoded, rate, reading.channel)
+
+    yield Clip(Utterance(key, ""), blocks(), rate, reading.channel or 0)
+
+
+def _streamed(source: str, rate: int, reading: audio.Reading, longest: float) -> Iterator[Floats]:
+    with audio.open_audio(source, reading, longest) as stream:
+        yield from audio.mono_blocks(stream, rate, reading.channel)
+
+
+def _segment(samples: Floats, rate: int, utterance: Utterance, longest: float) -> Iterator[Floats]:
+    yield audio.cut(samples, rate, utterance, longest)
+
+
+def _failing(error: BadRecording) -> Iterator[Floats]:
+    raise error
+    yield
+
+
+class Analysed(NamedTuple):
+    item: Item
+    power: Floats  # the spectra of the whole clip, (T, bins)
+    speech: slice  # the frames that are kept
+
+
+def analyse(clip: Clip, frontend: FrontEnd, whole: bool) -> Analysed:
+    """The clip's spectra, with the endpoints of its word unless it is to stay `whole`."""
+    power, shift = frontend.spectrum(clip.samples()), frontend.settings.shift_seconds
+    frames, contrast, pause = frontend.endpoints(power)
+    if whole:
+        frames = slice(0, len(power))
+    item = clip.item()._replace(
+        contrast=contrast,
+        duration=(frames.stop - frames.start) * shift,
+        pause=pause,
+        onset=frames.start * shift,
+    )
+    return Analysed(item, power, frames)

@@ -1,0 +1,57 @@
+"""Lattices: an utterance's candidate spans, with what their source and the word scorer say of each.
+
+Shapes: N spans, C labels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Floats, Ints
+from digitkern.data.index import Item
+from digitkern.recognition.scorers import Scores
+
+
+class Spans(NamedTuple):
+    """Candidate spans. Two that overlap in their nodes cannot both be words."""
+
+    nodes: Ints  # (N, 2)
+    times: Floats  # (N, 2): seconds from the start of the utterance
+    priors: Floats  # (N, C): their source's score for each word, in nats
+
+
+class Candidates(NamedTuple):
+    """Spans, with the frames by which the word scorer is to judge them."""
+
+    spans: Spans
+    frames: Floats
+    rows: Ints  # (N, 2): each span's place in `frames`
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    item: Item
+    spans: Spans
+    scores: Scores
+    is_string: bool  # the spans come from the model's source for strings, not from endpoints
+
+    def select(self, chosen: Ints) -> "Lattice":
+        spans = Spans._make(part[chosen] for part in self.spans)
+        return Lattice(
+            self.item, spans, Scores._make(p[chosen] for p in self.scores), self.is_string
+        )
+
+
+def joined(parts: Sequence[tuple[Spans, Scores]], labels: int) -> tuple[Spans, Scores]:
+    """The spans and scores of consecutive windows as one."""
+    if not parts:
+        nothing = np.empty((0, labels))
+        spans = Spans(np.empty((0, 2), int), np.empty((0, 2)), nothing)
+        return spans, Scores(nothing, np.empty(0), np.empty((0, 0)))
+    all_spans, all_scores = zip(*parts, strict=True)
+    return (
+        Spans(*map(np.concatenate, zip(*all_spans, strict=True))),
+        Scores(*map(np.concatenate, zip(*all_scores, strict=True))),
+    )

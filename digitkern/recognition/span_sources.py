@@ -1,0 +1,102 @@
+"""Where candidate spans come from, and how each source's scores are weighed with the scorer's.
+
+Shapes: N spans, C labels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from digitkern.base.arrays import Floats, starts_of
+from digitkern.data.index import Item
+from digitkern.decoding import hmm_spans, pauses
+from digitkern.decoding.acoustic import AcousticModel
+from digitkern.recognition.lattice import Candidates, Spans
+from digitkern.recognition.model import Model
+
+
+class SpanSource(Protocol):
+    def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
+        """From each window's spectra. A window has fewer nodes than spectra."""
+
+    def weigh(self, priors: Floats, scores: Floats) -> Floats:
+        """(N, C), (N, C) -> (N, C): each word's score on each span against silence, in nats."""
+
+
+def source_for_strings(model: Model) -> SpanSource:
+    return HmmSpans(model, model.chain.hmm) if model.chain.hmm else PauseSpans(model)
+
+
+def relative(model: Model, scores: Floats) -> Floats:
+    """(N, C) -> (N, C): each word's log probability less the best word's."""
+    calibration = model.scorer.calibration
+    gaps: Floats = scores - scores.max(axis=1, keepdims=True)
+    return gaps * (calibration.scale if calibration else 1)
+
+
+def one_span(item: Item, frames: Floats, labels: int) -> Candidates:
+    """An isolated word is a string of one."""
+    times = np.array([[item.onset, item.onset + item.duration]])
+    spans = Spans(np.array([[0, 1]]), times, np.zeros((1, labels)))
+    return Candidates(spans, frames, np.array([[0, len(frames)]]))
+
+
+@dataclass(frozen=True)
+class PauseSpans:
+    model: Model
+
+    def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
+        return list(map(self._candidates, windows))
+
+    def _candidates(self, power: Floats) -> Candidates:
+        frontend, longest = self.model.frontend, max(each.duration for each in self.model.limits)
+        shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
+        pieces = pauses.find_pieces(power, frontend)
+        found = list(pauses.candidates(pieces, longest, limits))
+        edges = np.array([pauses.endpoints(power, pieces, c, frontend) for c in found], int)
+        edges = edges.reshape(-1, 2)
+        frames = frontend.source.frames([power[start:end] for start, end in edges], whole=False)
+        lengths = np.array([len(each) for each in frames], int)
+        nodes = np.array([c[:2] for c in found], int).reshape(-1, 2)
+        priors = np.outer([c.score for c in found], np.ones(len(self.model.labels)))
+        return Candidates(
+            Spans(nodes, edges * shift, priors),
+            np.concatenate(frames) if frames else power[:0],
+            np.column_stack([starts_of(lengths), np.cumsum(lengths)]),
+        )
+
+    def weigh(self, priors: Floats, scores: Floats) -> Floats:
+        totals = priors + relative(self.model, scores)
+        if known := self.model.scorer.calibration:
+            most = self.model.frontend.thresholds.pauses.evidence
+            spread = max(known.typical - known.threshold, 0.1 * abs(known.typical), 1e-6)
+            likeness = (scores.max(axis=1, keepdims=True) - known.typical) / spread
+            totals += np.clip(likeness + most, -most, most)
+        return totals
+
+
+@dataclass(frozen=True)
+class HmmSpans:
+    model: Model
+    hmm: AcousticModel
+
+    def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
+        return self.of_frames(self.model.frontend.source.frames(windows, whole=True))
+
+    def of_frames(self, utterances: Sequence[Floats]) -> list[Candidates]:
+        own = [self.hmm.numbers[label] for label in self.model.labels]
+        proposals = hmm_spans.propose(self.hmm, utterances)
+        return [
+            Candidates(Spans(rows, rows * self.hmm.frame_shift, scores[:, own]), frames, rows)
+            for frames, (rows, scores) in zip(utterances, proposals, strict=True)
+        ]
+
+    def weigh(self, priors: Floats, scores: Floats) -> Floats:
+        """The scorer can only count against a word, so that more words earn nothing from it."""
+        known = self.model.scorer.calibration
+        if not known:
+            return priors + self.hmm.settings.classifier_scale * relative(self.model, scores)
+        doubts = known.scale * np.minimum(scores - known.typical, 0)
+        return np.asarray(priors + self.hmm.settings.classifier_scale * doubts)

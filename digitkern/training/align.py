@@ -1,0 +1,113 @@
+"""Finds where each word of each transcript lies, so that the later stages can train on words."""
+
+import dataclasses
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Floats, Ints
+from digitkern.base.errors import UserError, listing
+from digitkern.base.run import Run
+from digitkern.data.archive import NO_WORD, Archive, WordSpans
+from digitkern.data.chain import Chain
+from digitkern.data.index import Item
+from digitkern.decoding.acoustic import AcousticModel, Alignment
+from digitkern.numerics.viterbi import Trellis
+from digitkern.training.hmm import transcripts
+from digitkern.training.labels import check_labelled
+
+log = logging.getLogger(__name__)
+
+_PIECE_FRAMES = 12_000
+_WRONG_CHANCE = 0.25  # for each word, of a wrong span of each kind
+_NEIGHBOURS = 0.15  # seconds between two words that could be taken for one
+_MISFIT = 30.0
+
+
+class Aligned(NamedTuple):
+    spans: Ints  # (words, 2)
+    misfit: str  # why the utterance does not fit its transcript, if it does not
+
+
+def align(chain: Chain, features: Archive, run: Run) -> Archive:
+    """The utterances that fit their transcripts, with their words' spans and some wrong ones."""
+    check_labelled(features.index.ids.tolist(), features.index.labels.tolist(), features.name)
+    model, index = chain.need_hmm(), features.index
+    found = align_each(model, features, run)
+    real = zip(index.ids.tolist(), index.copies.tolist(), found, strict=True)
+    misfits = {key: each.misfit for key, copy, each in real if each.misfit and not copy}
+    if misfits:
+        log.warning(
+            "%d utterance(s) do not fit their transcripts, and are left out:%s",
+            len(misfits),
+            listing([f"{key}: {reason}" for key, reason in misfits.items()]),
+        )
+    kept = np.array([not each.misfit for each in found], bool) & ~np.isin(
+        index.sources, list(misfits)
+    )
+    if len(features) and not kept.any():
+        raise UserError(f"no utterance of {features.name} fits its transcript")
+    rows, labels = [np.empty((0, 2), int)], []
+    for item, each, start, good in zip(index.items(), found, features.starts, kept, strict=True):
+        if good:
+            wrong = _wrong_spans(each.spans, item, model.frame_shift, run.seed)
+            rows += [start + each.spans, start + wrong]
+            labels += item.label.split() + [NO_WORD] * len(wrong)
+    spans = np.concatenate(rows)
+    order = np.argsort(spans[:, 0], kind="stable")
+    return dataclasses.replace(
+        features.select(kept),
+        chain=chain,
+        whole=True,
+        spans=WordSpans(spans[order], np.array(labels, str)[order]),
+        skipped=(*features.skipped, *misfits),
+    )
+
+
+def align_each(model: AcousticModel, features: Archive, run: Run) -> list[Aligned]:
+    def work(piece: Archive) -> list[Aligned]:
+        texts, frames = transcripts(model, piece), list(map(model.project, piece.sequences()))
+        usable = [at for at, text in enumerate(texts) if model.fits(len(frames[at]), text)]
+        paths = model.align([frames[at] for at in usable], [texts[at] for at in usable])
+        found = {at: Aligned(path.spans, "") for at, path in zip(usable, paths, strict=True)}
+        # A perturbed copy fits if its source does.
+        real = {at: p for at, p in zip(usable, paths, strict=True) if not piece.index.copies[at]}
+        entries = model.word_scores / model.settings.acoustic_scale
+        free = model.word_loop([frames[at] for at in real], entries, both_ways=False)
+        for (at, path), [trellis] in zip(real.items(), free, strict=True):
+            found[at] = Aligned(path.spans, _misfit(model, frames[at], texts[at], path, trellis))
+        short = Aligned(np.empty((0, 2), int), "it is too short for its words")
+        return [found.get(at, short) for at in range(len(piece))]
+
+    parts = run.map("align", work, features.pieces_of(_PIECE_FRAMES), len)
+    return [each for part in parts for each in part]
+
+
+def _misfit(
+    model: AcousticModel, frames: Floats, text: list[int], path: Alignment, free: Trellis
+) -> str:
+    """Names the place, if any, where other words fit the sound far better than the transcript's."""
+    scale = model.settings.acoustic_scale
+    gains = path.scores - model.hmms.emissions(model.hmms.silence, frames)[0]
+    gains[path.spans[:, 1] - 1] += model.word_scores[text] / scale
+    edges = np.concatenate([[0], path.spans[:, 1], [len(frames)]])
+    # How far the transcript falls behind the best of all strings, from one word's end to another's.
+    behind = scale * (free.best[edges] - np.append(0, np.cumsum(gains))[edges])
+    behind = np.minimum.accumulate(behind[::-1])[::-1]
+    losses = np.diff(behind)
+    if losses.max() < _MISFIT:
+        return ""
+    return f"other words fit better near {edges[losses.argmax()] * model.frame_shift:.1f} s"
+
+
+def _wrong_spans(spans: Ints, item: Item, shift: float, seed: int) -> Ints:
+    """Some of the mistakes that decoding is tempted by: two words as one, and part of a word."""
+    rng = np.random.default_rng([seed, item.digest, item.copy])
+    close = (spans[1:, 0] - spans[:-1, 1]) * shift < _NEIGHBOURS
+    pairs = np.column_stack([spans[:-1, 0], spans[1:, 1]])[close]
+    parts = spans.copy()
+    cuts = np.rint(spans[:, 0] + rng.uniform(0.35, 0.65, len(spans)) * (spans[:, 1] - spans[:, 0]))
+    parts[np.arange(len(spans)), rng.integers(2, size=len(spans))] = cuts
+    wrong = np.concatenate([pairs, parts])
+    return np.asarray(wrong[rng.random(len(wrong)) < _WRONG_CHANCE])

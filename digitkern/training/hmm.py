@@ -1,0 +1,258 @@
+"""Transcribed utterances to word HMMs, with no times given.
+
+Training is `initialise`, then `accumulate` and `update` in turn; shards can accumulate apart. The
+first passes have one Gaussian a state. Then each word gets as many states as its length calls for,
+the frames are projected by LDA on those states, and the Gaussians are split.
+
+Shapes: frames of F values, projected to D; W words; S states and G Gaussians in all.
+"""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from digitkern.base.arrays import Bools, Floats, Ints, starts_of
+from digitkern.base.errors import UserError
+from digitkern.base.parallel import in_processes
+from digitkern.base.progress import progress
+from digitkern.base.run import Run
+from digitkern.base.settings import HmmSettings
+from digitkern.data.archive import Archive
+from digitkern.data.chain import Chain
+from digitkern.decoding.acoustic import AcousticModel
+from digitkern.numerics import gmm, hmm, lda
+from digitkern.training.labels import check_labelled, vocabulary
+
+log = logging.getLogger(__name__)
+
+_RESHAPE = 4  # the pass after which states and projection are chosen anew
+_LATE = 3  # the last passes, which take the perturbed copies too
+_DIMENSIONS = 48
+_STATES = (3, 60)  # the fewest and most in a word
+_FRAMES_A_GAUSSIAN = 40
+_SILENCE_GAUSSIANS = 4  # times a word state's
+_SAMPLE_FRAMES = 30_000  # for the first projection, and the first idea of silence
+_EDGE = 3  # frames at each end of an utterance, which are taken for silence at first
+_PIECE_FRAMES = 24_000
+_PRIOR_WORDS = 3  # the weight of all the words' durations in the estimate of one word's
+_LEAST_SPREAD = 0.25  # of log durations
+
+
+class HmmStatistics(NamedTuple):
+    """What a pass gathers; those of shards add up."""
+
+    sums: Floats  # (G, 2D + 1)
+    likelihood: Floats  # (1,)
+    durations: Floats  # (W, 3): the sums of 1, log frames, and its square
+    state_sums: Floats  # (S, F), of centred frames; empty except in the pass that reshapes
+    products: Floats  # (F, F), likewise
+
+    def __add__(self, other: "HmmStatistics") -> "HmmStatistics":  # type: ignore[override]
+        return HmmStatistics(*map(np.add, self, other))
+
+
+def train_hmm(features: Archive, settings: HmmSettings, run: Run) -> Chain:
+    chain = initialise(features, settings, run.seed)
+    with progress("train-hmm", settings.hmm_iters, "pass") as advance:
+        for _ in range(settings.hmm_iters):
+            chain = update(chain, accumulate(chain, features, run))
+            advance(1)
+    return chain
+
+
+def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
+    """A flat start: each utterance's speech frames are shared equally among its words' states."""
+    check_labelled(features.index.ids.tolist(), features.index.labels.tolist(), features.name)
+    labels = vocabulary(features.index.labels.tolist(), features.name)
+    data = _for_pass(features, 0, settings)
+    numbers = {label: number for number, label in enumerate(labels)}
+    texts = [[numbers[word] for word in text.split()] for text in data.index.labels.tolist()]
+    order = np.argsort(data.index.draws(seed), kind="stable")
+    sample = data.select(order[: np.searchsorted(data.lengths[order].cumsum(), _SAMPLE_FRAMES) + 1])
+    frames = sample.matrix()
+    centre = frames.mean(axis=0)
+    frames = frames - centre
+    projection = lda.principal(frames.T @ frames / len(frames), _DIMENSIONS).astype(np.float32)
+    projected = [(each - centre) @ projection for each in data.sequences()]
+    speech = _speech_frames(projected)
+
+    lengths = _word_lengths(texts, [int(each.sum()) for each in speech], len(labels))
+    counts = np.bincount(np.concatenate(texts), minlength=len(labels))
+    shift = features.chain.frame_shift
+    states = _state_counts(lengths, shift, settings)
+    flat = hmm.single_gaussians(states, np.zeros((states.sum(), projection.shape[1])))
+    sums = np.zeros((states.sum(), 2 * projection.shape[1] + 1))
+    for first in range(0, len(texts), 256):
+        part = slice(first, first + 256)
+        shared = [
+            _shared_equally(*each, states) for each in zip(texts[part], speech[part], strict=True)
+        ]
+        sums += hmm.accumulate(
+            flat, gmm.expand(np.concatenate(projected[part])), np.concatenate(shared)
+        )
+    model = AcousticModel(
+        settings,
+        labels,
+        hmm.maximise(flat, sums),
+        centre,
+        projection,
+        np.column_stack([np.log(lengths), np.full(len(labels), 2 * _LEAST_SPREAD)]),
+        np.maximum(counts, 1),
+        shift,
+        passes=0,
+        fluent=features.whole and bool((features.index.copies == 0).any()),
+    )
+    training = features.chain.training.including(features.index)
+    return dataclasses.replace(features.chain, hmm=model, training=training)
+
+
+def _speech_frames(utterances: Sequence[Floats]) -> list[Bools]:
+    """Which frames are more like frames at large than like those at the utterances' ends."""
+    ends = np.concatenate([part for each in utterances for part in (each[:_EDGE], each[-_EDGE:])])
+    mean, variance = ends.mean(axis=0), ends.var(axis=0) + 0.01
+    constant = np.log(variance).sum()
+    return [
+        ((each - mean) ** 2 / variance - each**2).sum(axis=1) > -constant for each in utterances
+    ]
+
+
+def _word_lengths(texts: Sequence[Sequence[int]], frames: Sequence[int], words: int) -> Floats:
+    """(W,): the frames of each word that best add up to each utterance's, by ridge regression."""
+    usual = max(1.0, sum(frames) / sum(map(len, texts)))
+    normal, sums = np.eye(words), np.full(words, usual)
+    for text, count in zip(texts, frames, strict=True):
+        np.add.at(normal, np.ix_(text, text), 1 / len(text))
+        np.add.at(sums, text, count / len(text))
+    return np.maximum(np.linalg.solve(normal, sums), usual / 3)
+
+
+def _state_counts(lengths: Floats, shift: float, settings: HmmSettings) -> Ints:
+    """(W,) frames -> (W + 1,) states; a state has two frames at least, and silence one state."""
+    each = max(2, settings.state_length / 1000 / shift)
+    return np.append(np.clip(np.rint(lengths / each), *_STATES), 1).astype(int)
+
+
+def _shared_equally(text: Sequence[int], speech: Bools, states: Ints) -> Ints:
+    firsts = starts_of(states)
+    row = np.concatenate([firsts[word] + np.arange(states[word]) for word in text])
+    shared, count = np.full(len(speech), firsts[-1]), int(speech.sum())
+    shared[speech] = row[np.arange(count) * len(row) // max(1, count)]
+    return shared
+
+
+def _for_pass(features: Archive, done: int, settings: HmmSettings) -> Archive:
+    """Perturbed copies join in only where they count: for the projection, and at the end."""
+    late = done == _RESHAPE - 1 or done >= settings.hmm_iters - _LATE
+    return (
+        features
+        if late
+        else features.select(features.index.copies <= features.index.copies.min(initial=100))
+    )
+
+
+def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
+    model = chain.need_hmm()
+    data = _for_pass(features, model.passes, model.settings)
+    total = blank(model)
+    for part in in_processes(lambda p: _gather(model, p), data.pieces_of(_PIECE_FRAMES), run.forks):
+        total += part
+    return total
+
+
+def transcripts(model: AcousticModel, features: Archive) -> list[list[int]]:
+    """Each utterance's words by number."""
+    try:
+        return [[model.numbers[w] for w in text.split()] for text in features.index.labels.tolist()]
+    except KeyError as error:
+        raise UserError(f"{features.name} has the word {error}, which the HMM lacks") from None
+
+
+def blank(model: AcousticModel) -> HmmStatistics:
+    hmms, width = model.hmms, len(model.centre) * (model.passes == _RESHAPE - 1)
+    return HmmStatistics(
+        np.zeros((len(hmms.weights), 2 * hmms.means.shape[1] + 1)),
+        np.zeros(1),
+        np.zeros((len(model.labels), 3)),
+        np.zeros((hmms.states.sum(), width)),
+        np.zeros((width, width)),
+    )
+
+
+def _gather(model: AcousticModel, piece: Archive) -> HmmStatistics:
+    hmms, gathered = model.hmms, blank(model)
+    pairs = zip(piece.sequences(), transcripts(model, piece), strict=True)
+    if not (usable := [(frames, text) for frames, text in pairs if model.fits(len(frames), text)]):
+        return gathered
+    frames, texts = np.concatenate([each for each, _ in usable]), [text for _, text in usable]
+    expanded = model.project(frames)
+    utterances = np.split(expanded, np.cumsum([len(each) for each, _ in usable[:-1]], dtype=int))
+    states, spans, scores = map(np.concatenate, zip(*model.align(utterances, texts), strict=True))
+    gathered.sums[:] = hmm.accumulate(hmms, expanded, states)
+    gathered.likelihood[:] = scores.sum(dtype=np.float64)
+    powers = np.log(spans[:, 1:] - spans[:, :1]) ** np.arange(3)
+    np.add.at(gathered.durations, np.concatenate(texts), powers)
+    if gathered.products.size:
+        order = np.argsort(states, kind="stable")
+        frames = frames[order] - model.centre
+        present, firsts = np.unique(states[order], return_index=True)
+        gathered.state_sums[present] = np.add.reduceat(frames, firsts)
+        gathered.products[:] = frames.T @ frames
+    return gathered
+
+
+def update(chain: Chain, statistics: HmmStatistics) -> Chain:
+    model = chain.need_hmm()
+    if not (frames := statistics.sums[:, -1].sum()):
+        raise UserError("no utterance has enough frames for its transcript; lower --frame-shift")
+    passes, likelihood = model.passes + 1, statistics.likelihood.item() / frames
+    log.info("HMM pass %d: log likelihood %.4f a frame", passes, likelihood)
+    model = dataclasses.replace(
+        model,
+        hmms=hmm.maximise(model.hmms, statistics.sums),
+        durations=_durations(statistics.durations),
+        passes=passes,
+    )
+    if passes == _RESHAPE:
+        model = _reshaped(model, statistics)
+    elif _RESHAPE < passes < model.settings.hmm_iters - 1:
+        model = _mixed_up(model, statistics)
+    return dataclasses.replace(chain, hmm=model)
+
+
+def _durations(sums: Floats) -> Floats:
+    """(W, 3) -> (W, 2). A rare word's spread is mostly that of all the words."""
+    counts, first, second = sums.T
+    means = (first + 0.1 * first.sum() / counts.sum()) / (counts + 0.1)
+    squares = np.maximum(second - first**2 / np.maximum(counts, 1), 0)
+    variances = (squares + _PRIOR_WORDS * squares.sum() / counts.sum()) / (counts + _PRIOR_WORDS)
+    return np.column_stack([means, np.maximum(np.sqrt(variances), _LEAST_SPREAD)])
+
+
+def _reshaped(model: AcousticModel, statistics: HmmStatistics) -> AcousticModel:
+    counts = statistics.sums[:, -1]
+    shares, means = counts / counts.sum(), statistics.state_sums / np.maximum(counts, 1)[:, None]
+    mean = shares @ means
+    total = statistics.products / counts.sum() - np.outer(mean, mean)
+    projection = lda.discriminant(total, means - mean, shares, _DIMENSIONS)
+    states = _state_counts(np.exp(model.durations[:, 0]), model.frame_shift, model.settings)
+    parts = [
+        hmm.stretched(means[block] @ projection, counts[block], count)
+        for block, count in zip(model.hmms.blocks, states, strict=True)
+    ]
+    hmms = hmm.single_gaussians(states, np.concatenate(parts))
+    return dataclasses.replace(model, hmms=hmms, projection=projection.astype(np.float32))
+
+
+def _mixed_up(model: AcousticModel, statistics: HmmStatistics) -> AcousticModel:
+    """Doubles the Gaussians of each model that has the frames for them."""
+    hmms = model.hmms
+    frames = np.array([statistics.sums[block, -1].sum() for block in hmms.blocks]) / hmms.states
+    most = np.minimum(2 * hmms.components, model.settings.hmm_gauss)
+    most[-1] = _SILENCE_GAUSSIANS * min(2 ** (model.passes - _RESHAPE), model.settings.hmm_gauss)
+    wanted = np.minimum(most, frames // _FRAMES_A_GAUSSIAN).astype(int)
+    return dataclasses.replace(
+        model, hmms=hmm.mix_up(hmms, wanted, np.random.default_rng(model.passes))
+    )
