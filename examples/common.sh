@@ -46,3 +46,45 @@ summarise() {
       }
     }'
 }
+
+# fetch_an4 FOLDER  clones AN4 (Carnegie Mellon University; see its LICENSE), and writes its
+# MANIFEST.tsv. Each line of a .transcription file belongs to the same line of the .fileids file.
+fetch_an4() {
+  local folder=$1 part
+  [[ ! -s $folder/MANIFEST.tsv ]] || return 0
+  [[ -d $folder ]] || git clone --no-checkout "${AN4_URL:-https://github.com/cmusphinx/an4}" "$folder"
+  git -C "$folder" checkout --quiet "${AN4_COMMIT:-b567d13}"
+  {
+    printf 'path\ttext\tspeaker\tsplit\n'
+    for part in train test; do
+      paste "$folder/etc/an4_$part".{fileids,transcription} | awk -F '\t' -v OFS='\t' -v part="$part" '{
+        split($1, folders, "/")
+        gsub(/<\/?s>|\(.*\)/, "", $2)
+        gsub(/^ +| +$/, "", $2)
+        print "wav/" $1 ".wav", tolower($2), folders[2], part
+      }'
+    done
+  } >"$folder/MANIFEST.part"
+  mv "$folder/MANIFEST.part" "$folder/MANIFEST.tsv"
+}
+
+# prepare_an4 FOLDER DATA  makes the data directories DATA/all, and DATA/train and DATA/test of
+# the corpus's own split, from FOLDER/MANIFEST.tsv (columns path, text, speaker and split).
+prepare_an4() {
+  digitkern prepare "$1/MANIFEST.tsv" "$2/all"
+  digitkern split --test-split test "$2/all" "$2/train" "$2/test"
+}
+
+# prepare_an4_digits FOLDER DATA_DIR  makes a data directory of the strings that hold only the
+# words zero to nine and "oh", from both parts of the corpus.
+prepare_an4_digits() {
+  local folder
+  folder=$(cd "$1" && pwd)
+  mkdir -p "$(dirname "$2")"
+  folder=$folder awk -F '\t' '
+    NR == 1 { print }
+    NR > 1 && $2 " " ~ /^((zero|oh|one|two|three|four|five|six|seven|eight|nine) )+$/ {
+      print ENVIRON["folder"] "/" $0
+    }' "$folder/MANIFEST.tsv" >"${2%/}.tsv"
+  digitkern prepare "${2%/}.tsv" "$2"
+}
