@@ -30,6 +30,8 @@ def textgrid(*tiers):
 
 TIMED = {
     "take.txt": "0.250000\t0.500000\tone\n\\\t100.0\t900.0\n1,0\t61,5\ttrês\n",
+    "take.tsv": '"2.5e-1"\t"0.5"\t"one"\n1\t61.5\ttrês',
+    "first.tsv": "start\tend\tpath\tlabel\n0.25\t0.5\ttake.wav\tone\n1\t61.5\ttake.wav\ttrês",
     "take.TextGrid": textgrid("phones", "words"),
     "all.mlf": '#!MLF!#\n"*/take.lab"\n0 2500000 sil\n2500000 5000000 one\n'
     "10000000 615000000 três\n.\n",
@@ -88,6 +90,7 @@ def test_damaged_labels_give_only_our_error(tmp_path, name):
     [
         ("take.txt", "1.0\t1.0\tone", "take.txt:1: a label at a point"),
         ("take.txt", "1.0\t2.0\tone\n3.0\t4.0\t", "take.txt:2: a label with no text"),
+        ("take.txt", "n/a\t1.0\tone\n3.0\t4.0\ttwo", "take.txt:1: 'n/a' is not a time"),
         ("other.txt", "1.0\t2.0\tone", "no recording named other"),
         ("take.TextGrid", textgrid("a", "b"), "--tier; its interval tiers are 'a', 'b'"),
         ("m.csv", "path,start,end,label\ntake.wav,2,1,x", r":2: the start \(2\) must be before"),

@@ -155,10 +155,18 @@ def _read_file(path: Path, tier: str | None) -> list[Listed]:
     text = read_text(path)
     if mlf.is_mlf(text):
         return _read_mlf(path, text)
+    if (listed := read_manifest(path, text)) is not None:
+        return listed
     if timed.is_textgrid(text) or timed.is_label_track(text):
         folder = path.parent.resolve()
         return _read_labels(folder / path.name, text, tier, _Recordings(folder.iterdir()))
-    return read_manifest(path, text)
+    if not text.strip():
+        raise UserError(f"{path} is empty")
+    raise UserError(
+        f"{path} has no header row with the columns path and label (or text), separated by commas, "
+        "semicolons, tabs or bars; nor is it JSON Lines, a TextGrid, an MLF, or an Audacity label "
+        "track (a start, an end and a label, with tabs between them)"
+    )
 
 
 def _read_mlf(path: Path, text: str) -> list[Listed]:

@@ -39,9 +39,11 @@ _WORDS = ("label", "text", "sentence")  # the first of these that a manifest has
 _PUNCTUATION = '.,;:!?"()«»“”„¿¡…。、，！？؟،؛।'
 
 
-def read_manifest(manifest: Path, text: str) -> list[Listed]:
+def read_manifest(manifest: Path, text: str) -> list[Listed] | None:
+    """What the manifest lists, or None if the text is no manifest."""
     faults: list[Fault] = []
-    rows = _read_rows(manifest, text, faults)
+    if (rows := _read_rows(manifest, text, faults)) is None:
+        return None
     columns = {column for row in rows for column in row.cells}
     kind = next((column for column in _WORDS if column in columns), "label")
     required = [
@@ -80,19 +82,12 @@ def read_manifest(manifest: Path, text: str) -> list[Listed]:
     return [item._replace(label=label) for item, label in zip(listed, labels, strict=True)]
 
 
-def _read_rows(manifest: Path, text: str, faults: list[Fault]) -> list[Row]:
+def _read_rows(manifest: Path, text: str, faults: list[Fault]) -> list[Row] | None:
     if re.match(r"\s*(\[\s*)?\{", text):
         return list(_json_lines(manifest, text, faults))
     # In Common Voice's tables a quotation mark is part of the sentence.
     quoted = not text.startswith("client_id\t")
-    rows = read_sheet(manifest, text, _COLUMNS, _is_header, faults, quoted=quoted)
-    if rows is None:
-        raise UserError(
-            f"{manifest} has no header row with the columns path and label (or text), separated "
-            "by commas, semicolons, tabs or bars; nor is it JSON Lines, an Audacity label track, "
-            "a TextGrid or an MLF"
-        )
-    return rows
+    return read_sheet(manifest, text, _COLUMNS, _is_header, faults, quoted=quoted)
 
 
 def _is_header(columns: Collection[str]) -> bool:
@@ -104,7 +99,7 @@ def _json_lines(manifest: Path, text: str, faults: list[Fault]) -> Iterator[Row]
         if not (content := content.strip().lstrip("\ufeff")):
             continue
         try:
-            item = json.loads(content, parse_int=str, parse_float=str)
+            item = json.loads(content, parse_int=str, parse_float=lambda n: n.removesuffix(".0"))
         except (ValueError, RecursionError):
             item = None
         if not isinstance(item, dict):

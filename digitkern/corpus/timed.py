@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 _PAUSES = {"", "sil", "sp", "<sil>", "!sil", "<eps>", "<p:>", "<s>", "</s>", "!enter", "!exit"}
 # Whole numbers with spaces between them are HTK's times, which are not seconds.
-_TRACK_LINE = re.compile(r"\s*(\d[\d.,]* *\t *\d[\d.,]*|\d+[.,]\d+ +\d+[.,]\d+)(\s|$)")
+_TRACK_LINE = re.compile(r'^ *("?\d[\d.,eE+-]*"? *\t *"?\d|\d+[.,]\d+ +\d+[.,]\d)', re.MULTILINE)
 
 
 class Interval(NamedTuple):
@@ -31,7 +31,7 @@ def _spoken(label: str) -> str:
 
 
 def is_label_track(text: str) -> bool:
-    return bool(_TRACK_LINE.match(text))
+    return bool(_TRACK_LINE.search(text))
 
 
 def is_textgrid(text: str) -> bool:
@@ -44,12 +44,12 @@ def read_label_track(path: Path, text: str) -> list[Interval]:
         # A line that starts with a backslash holds the frequencies of the label above.
         if not (fields := content.split(None, 2)) or fields[0] == "\\":
             continue
-        start, end, label = [*fields, "", ""][:3]
+        start, end, label = (field.strip().strip('"') for field in [*fields, "", ""][:3])
         try:
-            if start == end:
+            if start == end and start:
                 raise ValueError("a label at a point; drag its ends over the whole word")
             span = parse_span(start, end)
-            if not label.strip():
+            if not label:
                 raise ValueError("a label with no text")
             intervals.append(Interval(span, _spoken(label), f"{path}:{line}"))
         except ValueError as error:
