@@ -30,7 +30,8 @@ def doubtful_labels(transcripts: Sequence[str], speakers: Sequence[str]) -> Iter
         thin = f"thin class: label {label} has only {counts[label]} recording(s)"
         # A lone recording only suggests a slip where other labels have many.
         if counts[label] == 1 and common:
-            guesses = difflib.get_close_matches(label, common, 1) if place < _MOST_GUESSES else []
+            candidates = common if place < _MOST_GUESSES else []
+            guesses = difflib.get_close_matches(label, candidates, 1, cutoff=0.65)
             slip = "".join(f" for {guess}" for guess in guesses)
             yield Fault("labels with one recording", f"{thin}; is it a slip{slip}?")
         elif counts[label] < enough:
