@@ -187,7 +187,7 @@ class GmmSettings(Settings):
 class HmmSettings(Settings):
     """The word HMMs, for strings."""
 
-    hmm_iters: int = setting(10, "Passes of Viterbi training; 0 only initialises.", within=(0, 100))
+    hmm_iters: int = setting(10, "Passes of Viterbi training.", within=(1, 100))
     hmm_gauss: int = setting(8, "Most Gaussians in a state.", within=(1, 64))
     state_length: float = setting(
         35.0, "A word has a state for each this many milliseconds that it lasts.", within=(10, 500)

@@ -9,7 +9,8 @@ Shapes: frames of F values, projected to D; W words; S states and G Gaussians in
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +77,10 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     centre = frames.mean(axis=0)
     frames = frames - centre
     projection = lda.principal(frames.T @ frames / len(frames), _DIMENSIONS).astype(np.float32)
-    projected = [(each - centre) @ projection for each in data.sequences()]
+
+    def projected() -> Iterator[Floats]:
+        return ((each - centre) @ projection for each in data.sequences())
+
     speech = _speech_frames(projected)
 
     lengths = _word_lengths(texts, [int(each.sum()) for each in speech], len(labels))
@@ -85,14 +89,10 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     states = _state_counts(lengths, shift, settings)
     flat = hmm.single_gaussians(states, np.zeros((states.sum(), projection.shape[1])))
     sums = np.zeros((states.sum(), 2 * projection.shape[1] + 1))
-    for first in range(0, len(texts), 256):
-        part = slice(first, first + 256)
-        shared = [
-            _shared_equally(*each, states) for each in zip(texts[part], speech[part], strict=True)
-        ]
-        sums += hmm.accumulate(
-            flat, gmm.expand(np.concatenate(projected[part])), np.concatenate(shared)
-        )
+    shared = (_shared_equally(*each, states) for each in zip(texts, speech, strict=True))
+    for piece in data.pieces_of(_PIECE_FRAMES):
+        expanded = gmm.expand((piece.matrix() - centre) @ projection)
+        sums += hmm.accumulate(flat, expanded, np.concatenate(list(islice(shared, len(piece)))))
     model = AcousticModel(
         settings,
         labels,
@@ -109,13 +109,13 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     return dataclasses.replace(features.chain, hmm=model, training=training)
 
 
-def _speech_frames(utterances: Sequence[Floats]) -> list[Bools]:
+def _speech_frames(utterances: Callable[[], Iterator[Floats]]) -> list[Bools]:
     """Which frames are more like frames at large than like those at the utterances' ends."""
-    ends = np.concatenate([part for each in utterances for part in (each[:_EDGE], each[-_EDGE:])])
+    ends = np.concatenate([np.vstack([each[:_EDGE], each[-_EDGE:]]) for each in utterances()])
     mean, variance = ends.mean(axis=0), ends.var(axis=0) + 0.01
     constant = np.log(variance).sum()
     return [
-        ((each - mean) ** 2 / variance - each**2).sum(axis=1) > -constant for each in utterances
+        ((each - mean) ** 2 / variance - each**2).sum(axis=1) > -constant for each in utterances()
     ]
 
 

@@ -22,7 +22,7 @@ from digitkern.data.shards import Shard
 @run_options()
 def main(gmm: Path, feats: tuple[Path, ...], stats: Path, shard: Shard | None, run: Run) -> None:
     """FEATS is one shard from featurize, or a whole corpus that --shard divides. The first GMM
-    comes from train-gmm --num-iters 0. GMM may also be word HMMs, from train-hmm --hmm-iters 0.
+    comes from train-gmm --num-iters 0. GMM may also be word HMMs, from train-hmm --init-only.
 
     \b
     Example:
