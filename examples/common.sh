@@ -81,10 +81,10 @@ prepare_an4_digits() {
   local folder
   folder=$(cd "$1" && pwd)
   mkdir -p "$(dirname "$2")"
-  folder=$folder awk -F '\t' '
+  prefix=$folder awk -F '\t' '
     NR == 1 { print }
     NR > 1 && $2 " " ~ /^((zero|oh|one|two|three|four|five|six|seven|eight|nine) )+$/ {
-      print ENVIRON["folder"] "/" $0
+      print ENVIRON["prefix"] "/" $0
     }' "$folder/MANIFEST.tsv" >"${2%/}.tsv"
   digitkern prepare "${2%/}.tsv" "$2"
 }

@@ -2,7 +2,7 @@
 # Runs run.sh on a private one-node Slurm that listens on loopback only, kills one of its jobs,
 # runs it again, and checks the answers against those of unsharded `digitkern train`.
 #
-# usage: prove_on_slurm.sh TRAIN_DIR TEST_DIR NEW_WORK_DIR
+# usage: [passes=8] [hmm_passes=10] [encoder=NAME] prove_on_slurm.sh TRAIN_DIR TEST_DIR NEW_WORK_DIR
 #
 # Needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2.
 set -euo pipefail
@@ -12,7 +12,8 @@ set -euo pipefail
 train=$1 test=$2
 mkdir "$3"
 work=$(cd "$3" && pwd) host=$(hostname -s) state=$(mktemp -d)
-export SLURM_CONF=$state/slurm.conf cmd=slurm nj=3 cpus=2 passes=${passes:-8}
+export SLURM_CONF=$state/slurm.conf cmd=slurm nj=3 cpus=2
+export passes=${passes:-8} hmm_passes=${hmm_passes:-10} encoder=${encoder:-}
 die() { echo "FAILED: $*" >&2 && exit 1; }
 
 daemons=()
@@ -83,6 +84,7 @@ echo "== Second run"
 "$examples/cluster/run.sh" "$train" "$test" "$work/run"
 [[ $(stat --format '%i %y' "$work/run"/feats.[12].h5) == "$before" ]] || die "finished jobs ran again"
 
-digitkern train --quiet --num-iters "$passes" "$train" "$work/unsharded.h5"
+digitkern train --quiet --num-iters "$passes" --hmm-iters "$hmm_passes" --no-splice \
+  ${encoder:+--encoder "$encoder"} "$train" "$work/unsharded.h5"
 digitkern recognize "$work/unsharded.h5" "$test" | cmp - "$work/run/hyp.txt" || die "the answers differ"
 echo "PASSED: the rerun did only what was missing, and the answers equal the unsharded ones"
