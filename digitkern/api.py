@@ -122,7 +122,8 @@ class Recognizer:
 
     @cached_property
     def decoder(self) -> Decoder:
-        return Decoder.of(self.model, self.request, _run(self.nj))
+        decoder = Decoder.of(self.model, self.request, _run(self.nj))
+        return dataclasses.replace(decoder, fingerprints=False)
 
     def recognize(
         self, recording: Audio, rate: int | None = None, **options: Unpack[Options]

@@ -1,8 +1,10 @@
 """The ways in which a span of frames becomes one vector.
 
-Shapes: T frames of F values, N spans, vectors of D dimensions.
+Each takes some utterances' frames, (T, F), with the spans of each, (n, 2), and gives a vector for
+every span in turn, (N, D). Without spans, each utterance is one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -39,9 +41,9 @@ class FisherEmbedding(NamedTuple):
         each = fisher.gradient_width(frame_width, self.settings.gradients)
         return self.settings.slices * components * each
 
-    def __call__(self, frames: Floats, spans: Ints) -> Floats:
-        """(T, F), (N, 2) -> (N, D)."""
-        return fisher.fisher_vectors(self.mixtures.gmms, frames, spans, self.settings)
+    def __call__(self, utterances: Sequence[Floats], spans: Sequence[Ints] = ()) -> Floats:
+        spans = spans or whole_spans(utterances)
+        return fisher.fisher_vectors(self.mixtures.gmms, utterances, spans, self.settings)
 
 
 class SliceMeans(NamedTuple):
@@ -50,12 +52,20 @@ class SliceMeans(NamedTuple):
     def width(self, frame_width: int) -> int:
         return self.settings.slices * frame_width
 
-    def __call__(self, frames: Floats, spans: Ints) -> Floats:
-        """(T, F), (N, 2) -> (N, D)."""
+    def __call__(self, utterances: Sequence[Floats], spans: Sequence[Ints] = ()) -> Floats:
+        spans = spans or whole_spans(utterances)
         shape = self.settings.slices, self.settings.slice_overlap
         return np.array(
-            [pooling.slice_means(frames[a:b], pooling.time_slices(b - a, *shape)) for a, b in spans]
+            [
+                pooling.slice_means(frames[a:b], pooling.time_slices(b - a, *shape))
+                for frames, own in zip(utterances, spans, strict=True)
+                for a, b in own
+            ]
         )
 
 
 Embedding = FisherEmbedding | SliceMeans
+
+
+def whole_spans(utterances: Sequence[Floats]) -> list[Ints]:
+    return list(np.array([[[0, len(frames)]] for frames in utterances]))

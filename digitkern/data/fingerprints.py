@@ -9,7 +9,7 @@ Models and archives store fingerprints, so the way they are computed must never 
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -51,8 +51,12 @@ class Fingerprinter:
     @property
     def value(self) -> Prints:
         """The fingerprint of all that was added, (2,); zeros if the samples never change."""
-        fade, projection = _constants()
-        offset = self._folded.sum() / max(1, self._count)
+        return values([self])[0]  # type: ignore[no-any-return]
+
+    def faded(self) -> tuple[Floats, float]:
+        """The folded samples with their ends faded, (period,), and their sum."""
+        fade, total = _constants()[0], float(self._folded.sum())
+        offset = np.float64(total / max(1, self._count))
         folded = self._folded.copy()
         folded[: self._count % _PERIOD] -= offset  # what is left of it is the same everywhere
         # A hum that began and ended abruptly would spread over the whole spectrum.
@@ -60,15 +64,23 @@ class Fingerprinter:
         folded[:edge] -= (self._first[:edge] - offset) * fade[:edge]
         backwards = (self._count - 1) % _PERIOD - np.arange(edge)
         folded[backwards] -= (self._last[::-1][:edge] - offset) * fade[:edge]
-        spectrum = np.fft.rfft(folded)[1:]
-        sizes = np.abs(spectrum)
-        # Cutting the peaks down keeps a hum, or one steady harmonic, from deciding every bit.
-        ceiling = np.partition(sizes, -_PEAKS)[-_PEAKS]
-        if ceiling <= 1e-12 * self._count * abs(offset):
-            return np.zeros(2, np.uint64)
-        spectrum /= np.maximum(sizes, ceiling)
-        signs = projection @ spectrum.view(np.float64).astype(np.float32) > 0
-        return np.packbits(signs).view("<u8").astype(np.uint64)
+        return folded, total
+
+
+def values(fingerprinters: Sequence[Fingerprinter]) -> Prints:
+    """(N, 2): the fingerprint that each has come to."""
+    faded = [each.faded() for each in fingerprinters]
+    spectra = np.fft.rfft(np.reshape([folded for folded, _ in faded], (-1, _PERIOD)))[:, 1:]
+    sizes = np.abs(spectra)
+    # Cutting the peaks down keeps a hum, or one steady harmonic, from deciding every bit.
+    ceilings = np.partition(sizes, -_PEAKS)[:, -_PEAKS]
+    known = ceilings > 1e-12 * np.abs([total for _, total in faded])
+    spectra = spectra[known] * (1 / np.maximum(sizes[known], ceilings[known, None]))
+    # A stack of columns, as one matrix product would round each by its place.
+    columns = spectra.view(np.float64).astype(np.float32)[:, :, None]
+    prints = np.zeros((len(faded), 2), np.uint64)
+    prints[known] = np.packbits((_constants()[1] @ columns)[:, :, 0] > 0, axis=1).view("<u8")
+    return prints
 
 
 @cache

@@ -37,7 +37,7 @@ def windows(blocks: Iterable[Floats], frontend: FrontEnd) -> Iterator[tuple[int,
         held = np.concatenate([held, block])
         while len(held) > size + size // 3:
             levels = np.sqrt(
-                frontend.detector.measure(held[: 2 * size]).loudness[size - size // 3 : size]
+                frontend.detector.measure([held[: 2 * size]]).loudness[size - size // 3 : size]
             )
             sums = np.convolve(levels, np.hanning(width), "valid")
             cut = size - size // 3 + int(sums.argmin()) + width // 2
@@ -49,7 +49,7 @@ def windows(blocks: Iterable[Floats], frontend: FrontEnd) -> Iterator[tuple[int,
 def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
     detector, limits = frontend.detector, frontend.thresholds.pauses
     shift = detector.shift
-    held = detector.sustained(detector.measure(power).loudness)
+    held = detector.sustained(detector.measure([power]).loudness)
     reach = round(limits.nearby / shift)
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(held, reach), 2 * reach + 1).max(1)
     least = np.maximum(

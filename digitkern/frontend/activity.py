@@ -1,15 +1,17 @@
 """Where a recording rises above its background, and whether it is voiced there.
 
-Shapes: T frames, B frequency bins, M mel bands.
+Shapes: N recordings with T frames in all, B frequency bins, M mel bands.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.base.arrays import Bools, Floats
+from digitkern.base.arrays import Bools, Floats, starts_of
+from digitkern.base.ragged import Ragged, products
 from digitkern.base.settings import FeatureSettings
 from digitkern.frontend.spectrum import emphasis_gain
 from digitkern.frontend.thresholds import ActivityThresholds
@@ -42,22 +44,21 @@ class ActivityDetector:
         gains = emphasis_gain(self.settings) @ self.filterbank / self.filterbank.sum(axis=0)
         return np.asarray(gains**-self.thresholds.de_emphasis)
 
-    def measure(self, power: Floats) -> Activity:
-        """From spectra, (T, B)."""
-        bands = power @ self.filterbank
-        smooth = bands.copy()
-        smooth[1:] += bands[:-1]
-        smooth[:-1] += bands[1:]
-        smooth[0] += bands[0]
-        smooth[-1] += bands[-1]
-        peak = float(smooth.max())
-        smooth *= 1 / max(peak, _TINY)
+    def measure(self, spectra: Sequence[Floats]) -> Activity:
+        """From each recording's spectra; the results lie end to end."""
+        parts, bands = Ragged(spectra), products(spectra, self.filterbank)
+        before, _, after = parts.neighbours(1)
+        smooth = bands + bands.take(before, axis=0)
+        smooth += bands.take(after, axis=0)
+        peaks = np.maximum.reduceat(smooth.ravel(), parts.starts * smooth.shape[1])
+        smooth *= parts.spread(1 / np.maximum(peaks, _TINY))[:, None]
         smooth += _DIGITAL_SILENCE
-        noise = self._background(smooth)
-        contrast = smooth @ (1 / (noise * len(noise)))
+        noise = parts.spread(self._backgrounds(smooth, parts))
+        contrast = (smooth / noise).sum(axis=1) / smooth.shape[1]
         smooth -= self.thresholds.headroom * noise
-        above = np.maximum(smooth, 0, out=smooth) @ self._weights
-        return Activity(above * (contrast > self.thresholds.least_snr) * peak, contrast)
+        above = np.vecdot(np.maximum(smooth, 0, out=smooth), self._weights)
+        stands_out = contrast > self.thresholds.least_snr
+        return Activity(above * stands_out * parts.spread(peaks), contrast)
 
     def swell(self, power: Floats) -> Floats:
         """A second look where no frame stands out: a word may still swell the total power."""
@@ -73,29 +74,32 @@ class ActivityDetector:
         excess = np.maximum(total - limits.swell_floor * usual, 0)
         return np.asarray(excess * (total.max() > least * usual))
 
-    def _background(self, bands: Floats) -> Floats:
-        """(T, M) -> (M,): the mean of the quietest frames, digital silence apart.
+    def _backgrounds(self, bands: Floats, parts: Ragged) -> Floats:
+        """(T, M) -> (N, M): the mean of each recording's quietest frames, digital silence apart.
 
         A trimmed word's quietest frames are speech, so the estimate shrinks where they are few.
         """
         limits = self.thresholds
         levels = np.log(bands).sum(axis=1) / bands.shape[1]
-        alive = np.sort(levels[levels > np.log(_DIGITAL_SILENCE) + 1])
-        if not len(alive):
-            return np.asarray(bands.mean(axis=0))
-        spare = max(0, len(alive) - limits.word / self.shift)
-        low = alive[int(min(limits.quiet_share * len(alive), limits.quiet_growth * spare))]
-        quiet = (levels < low + limits.same_level) & (levels >= alive[0])
-        count = int(np.count_nonzero(quiet))
-        trust = min(1, count * self.shift / limits.sure_background) ** 2
-        return np.asarray((quiet @ bands) * (trust / count))
+        alive = levels > np.log(_DIGITAL_SILENCE) + 1
+        living = parts.sum(alive)
+        spare = np.maximum(0, living - limits.word / self.shift)
+        ranks = np.minimum(limits.quiet_share * living, limits.quiet_growth * spare).astype(int)
+        ordered = np.where(alive, levels, np.inf)
+        for own in parts.split(ordered):
+            own.sort()
+        quiet = levels < parts.spread(ordered[parts.starts + ranks] + limits.same_level)
+        quiet &= alive | parts.spread(living == 0)
+        counts = parts.sum(quiet)
+        trust = np.minimum(1, counts * self.shift / limits.sure_background) ** 2
+        shares = np.where(living, trust, 1) / counts
+        sums = np.add.reduceat(bands[quiet], starts_of(counts))
+        return np.asarray(sums * shares[:, None], np.float32)
 
-    def sustained(self, levels: Floats) -> Floats:
+    def sustained(self, levels: Floats, parts: Ragged | None = None) -> Floats:
         """(T,) -> (T,): the least level around each frame, which leaves nothing of a click."""
-        held = levels.copy()
-        for lag in range(1, round(self.thresholds.click / self.shift / 2 + 0.1) + 1):
-            np.minimum(held[lag:], levels[:-lag], out=held[lag:])
-            np.minimum(held[:-lag], levels[lag:], out=held[:-lag])
+        reach = round(self.thresholds.click / self.shift / 2 + 0.1)
+        held: Floats = levels.take((parts or Ragged([levels])).neighbours(reach)).min(axis=0)
         return held
 
     def is_voiced(self, power: Floats, levels: Floats) -> bool:
@@ -132,9 +136,18 @@ class ActivityDetector:
 
 def stretches(mask: Bools, gap: float = 0) -> list[Stretch]:
     """Where `mask` holds, joined across gaps of up to `gap` frames."""
+    return stretches_of_each(mask, Ragged([mask]), gap)[0]
+
+
+def stretches_of_each(mask: Bools, parts: Ragged, gap: float) -> list[list[Stretch]]:
+    """`stretches` for each recording, counted from its own start."""
     frames = mask.nonzero()[0]
-    if not len(frames):
-        return []
-    breaks = (frames[1:] - frames[:-1] > gap + 1).nonzero()[0].tolist()
-    starts, ends = [0, *(at + 1 for at in breaks)], [*breaks, -1]
-    return [(int(frames[a]), int(frames[b]) + 1) for a, b in zip(starts, ends, strict=True)]
+    owners = parts.ends.searchsorted(frames, "right")
+    frames -= parts.starts[owners]
+    breaks = np.ones(len(frames) + 1, bool)
+    breaks[1:-1] = (frames[1:] - frames[:-1] > gap + 1) | (owners[1:] != owners[:-1])
+    columns = owners[breaks[:-1]], frames[breaks[:-1]], frames[breaks[1:]] + 1
+    found: list[list[Stretch]] = [[] for _ in parts.slices]
+    for owner, start, end in zip(*(column.tolist() for column in columns), strict=True):
+        found[owner].append((start, end))
+    return found

@@ -1,17 +1,18 @@
 """The default frame source: mel or LPC cepstra, with their deltas.
 
-Shapes: T frames, B frequency bins, M mel bands, D values a frame.
+Shapes: N recordings with T frames in all, B frequency bins, M mel bands, D values a frame.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from digitkern.base.arrays import Floats, Ints
 from digitkern.base.errors import SettingError
+from digitkern.base.ragged import Ragged, products
 from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import lpc
 from digitkern.frontend.thresholds import power_ratio
@@ -38,31 +39,33 @@ class Cepstra:
         return static * (settings.delta_order + 1)
 
     def frames(self, spectra: Sequence[Floats], whole: bool) -> list[Floats]:
-        return [self._frames(power, whole) for power in spectra]
-
-    def _frames(self, power: Floats, whole: bool) -> Floats:
-        """(T, B) -> (T, D). Levels count from the loudest frame, so gain has no effect."""
-        settings = self.settings
+        """Levels count from each recording's loudest frame, so gain has no effect."""
+        if not spectra:
+            return []
+        settings, parts = self.settings, Ragged(spectra)
         floor = power_ratio(-(settings.string_range if whole else settings.dynamic_range))
         if settings.feature_type == "mfcc":
-            bands = power @ self.arrays["filterbank"]
-            bands *= 1 / max(float(bands.sum(axis=1).max()) / bands.shape[1], _TINY)
+            bands = products(spectra, self.arrays["filterbank"])
+            peaks = np.maximum(parts.max(bands.sum(axis=1)) / bands.shape[1], _TINY)
+            bands *= parts.spread(1 / peaks)[:, None]
             bands += floor
-            static = np.log(bands, out=bands) @ self.arrays["dct"]
+            static = products(parts.split(np.log(bands, out=bands)), self.arrays["dct"])
         else:
-            static = self._predictor_features(power, floor)
+            static = np.concatenate([self._predictor_features(power, floor) for power in spectra])
         if settings.feature_type != "lpc":
             static *= self._lifter
             if settings.use_energy:
-                energy = power.sum(axis=1)
-                static[:, 0] = np.log(energy / max(float(energy.max()), _TINY) + floor)
+                energy = _energies(spectra)
+                energy /= parts.spread(np.maximum(parts.max(energy), _TINY))
+                static[:, 0] = np.log(energy + floor)
         if share := settings.string_mean_norm if whole else settings.mean_norm:
-            speech = static[_louder_half(power)] if whole else static
-            static -= speech.sum(axis=0) * (share / len(speech))
-        orders = [static]
+            speech = _louder_half(spectra, parts) if whole else np.ones(parts.total, np.float32)
+            weights = speech * parts.spread(share / parts.sum(speech))
+            static -= parts.spread(parts.sum(static * weights[:, None]))
+        orders, neighbours = [static], parts.neighbours(settings.delta_window)
         for _ in range(settings.delta_order):
-            orders.append(deltas(orders[-1], settings.delta_window))
-        return np.concatenate(orders, axis=1)
+            orders.append(deltas(orders[-1], neighbours))
+        return parts.split(np.concatenate(orders, axis=1))
 
     def _predictor_features(self, power: Floats, floor: float) -> Floats:
         correlations = lpc.autocorrelation(power, self.settings.lpc_order)
@@ -80,50 +83,57 @@ class Cepstra:
         return (1 + size / 2 * ripple).astype(np.float32)
 
 
-def _louder_half(power: Floats) -> Ints:
-    """The frames in the upper half of the recording's range of levels, which are its speech."""
-    levels = np.log(power.sum(axis=1) + _TINY)
-    return np.flatnonzero(levels >= (levels.max() + max(levels.min(), levels.max() - 10)) / 2)
+def _energies(spectra: Sequence[Floats]) -> Floats:
+    return np.concatenate([power.sum(axis=1) for power in spectra])
+
+
+def _louder_half(spectra: Sequence[Floats], parts: Ragged) -> Floats:
+    """(T,): 1 in the upper half of each recording's range of levels, its speech; else 0."""
+    levels = np.log(_energies(spectra) + _TINY)
+    highest, lowest = parts.max(levels), -parts.max(-levels)
+    middle = (highest + np.maximum(lowest, highest - 10)) / 2
+    return np.asarray(levels >= parts.spread(middle), np.float32)
 
 
 def mel_filterbank(settings: FeatureSettings) -> Floats:
-    """(B, M). python_speech_features rounds each filter's corners to whole bins. Where that leaves
-    a filter empty, the corners stay unrounded, as Kaldi's do."""
-    import python_speech_features as reference
-
+    """(B, M): triangles whose corners are rounded to whole bins, as python_speech_features' are.
+    Where that leaves a filter empty, the corners stay unrounded, as Kaldi's do."""
     bands, size, rate = settings.num_mel_bins, settings.fft_size, settings.sample_frequency
-    filters = reference.get_filterbanks(bands, size, rate, settings.low_freq, settings.top_freq)
-    if not filters.any(axis=1).all():
-        low, high = reference.hz2mel(np.array([settings.low_freq, settings.top_freq]))
-        corners = np.linspace(low, high, bands + 2)
-        mels = reference.hz2mel(np.fft.rfftfreq(size, 1 / rate))
-        filters = np.maximum(0, 1 - np.abs(mels - corners[1:-1, None]) / (corners[1] - corners[0]))
-    if not filters.any(axis=1).all():
+    corners = np.linspace(_mels(settings.low_freq), _mels(settings.top_freq), bands + 2)
+    edges = np.floor((size + 1) * (700 * (10 ** (corners / 2595) - 1)) / rate)
+    bins = np.arange(size // 2 + 1)[:, None]
+    low, peak, high = edges[:-2], edges[1:-1], edges[2:]
+    rising, falling = (
+        (bins - low) / np.maximum(peak - low, 1),
+        (high - bins) / np.maximum(high - peak, 1),
+    )
+    filters = np.maximum(0, np.where(bins < peak, rising, falling))
+    if not filters.any(axis=0).all():
+        distances = np.abs(_mels(bins * rate / size) - corners[1:-1])
+        filters = np.maximum(0, 1 - distances / (corners[1] - corners[0]))
+    if not filters.any(axis=0).all():
         raise SettingError(
             f"some of the {bands} mel filters hold no frequency bin; lower --num-mel-bins or "
             "raise --frame-length"
         )
-    return np.ascontiguousarray(filters.T, np.float32)
+    return np.asarray(filters, np.float32)
+
+
+def _mels(hertz: Floats | float) -> Floats:
+    return np.asarray(2595 * np.log10(1 + hertz / 700))
 
 
 def cosine_transform(settings: FeatureSettings) -> Floats:
-    """(M, cepstra)."""
-    import scipy.fft
-
-    matrix = scipy.fft.dct(np.eye(settings.num_mel_bins), norm="ortho")
-    return np.asarray(matrix[:, : settings.num_ceps], np.float32)
-
-
-def deltas(frames: Floats, window: int) -> Floats:
-    """(T, D) -> (T, D): the regression slope over `window` frames each side, edges repeated."""
-    neighbours, weights = _regression(len(frames), window)
-    return (weights @ frames.take(neighbours, axis=0).reshape(len(weights), -1)).reshape(
-        frames.shape
-    )
+    """(M, cepstra): the orthonormal DCT-II."""
+    bands = settings.num_mel_bins
+    orders = np.arange(min(bands, settings.num_ceps))
+    cosines = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, orders))
+    return np.asarray(cosines * np.sqrt(np.where(orders, 2, 1) / bands), np.float32)
 
 
-@lru_cache(maxsize=256)
-def _regression(count: int, window: int) -> tuple[Ints, Floats]:
-    lags = np.arange(-window, window + 1)
-    neighbours = np.clip(lags[:, None] + np.arange(count), 0, count - 1)
-    return neighbours, (lags / (lags @ lags)).astype(np.float32)
+def deltas(frames: Floats, neighbours: Ints) -> Floats:
+    """(T, D) -> (T, D): the regression slope over each frame's `neighbours`, (window, T)."""
+    lags = np.arange(len(neighbours), dtype=np.float32) - len(neighbours) // 2
+    terms = frames.take(neighbours, axis=0)
+    terms *= (lags / (lags @ lags))[:, None, None]
+    return np.asarray(terms.sum(axis=0))

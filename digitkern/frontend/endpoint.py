@@ -4,13 +4,15 @@ The word's core is its loud, sustained, voiced sound. Weaker sound counts only w
 core, and only for as long as a consonant lasts.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from digitkern.base.arrays import Floats
-from digitkern.frontend.activity import ActivityDetector, Stretch, stretches
+from digitkern.base.ragged import Ragged
+from digitkern.frontend.activity import ActivityDetector, Stretch, stretches_of_each
 from digitkern.frontend.thresholds import EndpointThresholds, power_ratio
 
 
@@ -21,45 +23,67 @@ class Endpoints(NamedTuple):
 
 
 def find_endpoints(
-    power: Floats, detector: ActivityDetector, limits: EndpointThresholds
-) -> Endpoints:
-    """From spectra, (T, B)."""
-    shift = detector.shift
-    levels, contrasts = detector.measure(power)
-    held = detector.sustained(levels)
-    contrast = max(1.0, float(detector.sustained(contrasts).max()))
-    if not held.any():
-        levels = detector.swell(power)
-        held = detector.sustained(levels)
-    if not (peak := float(held.max())):
-        # A closely trimmed word has no background to rise above.
-        short = len(levels) * shift < limits.trimmed
-        trimmed = short and detector.is_voiced(power, power.sum(axis=1))
-        return Endpoints(slice(0, len(levels)), contrast * trimmed, 0.0)
-    loud = stretches(held > peak * power_ratio(limits.core), limits.core_gap / shift)
-    (start, end), pause = loud[0], 0.0
-    if len(loud) > 1:
-        voiced = [(a, b) for a, b in loud if detector.is_voiced(power[a:b], held[a:b])]
-        syllables = [
-            (a, b)
-            for a, b in voiced
-            if (b - a) * shift >= limits.syllable
-            and held[a:b].max() > peak * power_ratio(limits.stressed)
-        ]
-        pause = shift * max((b[0] - a[1] for a, b in pairwise(syllables)), default=0)
-        core = _strongest(voiced or loud, held, limits.closure / shift)
-        if limits.keep_all:
-            core = _reach(core, syllables, len(levels))
-        start, end = _reach(core, loud, limits.before_hiss / shift)
+    spectra: Sequence[Floats], detector: ActivityDetector, limits: EndpointThresholds
+) -> list[Endpoints]:
+    """From each recording's spectra, (T, B)."""
+    if not spectra:
+        return []
+    shift, parts = detector.shift, Ragged(spectra)
+    levels, ratios = detector.measure(spectra)
+    held = detector.sustained(levels, parts)
+    contrasts = np.maximum(1, parts.max(detector.sustained(ratios, parts))).tolist()
+    for place in (parts.max(held) == 0).nonzero()[0]:
+        own = parts.slices[place]
+        levels[own] = detector.swell(spectra[place])
+        held[own] = detector.sustained(levels[own])
+    peaks = parts.spread(parts.max(held))
+    loud = held > peaks * power_ratio(limits.core)
+    louds = stretches_of_each(loud, parts, limits.core_gap / shift)
+    cores = [
+        _core(*each, detector, limits)
+        for each in zip(spectra, parts.split(held), louds, strict=True)
+    ]
 
-    first, last = max(0, start - round(limits.onset / shift)), end + round(limits.tail / shift)
-    audible = levels[first:last] > peak * power_ratio(limits.weak)
-    start, end = _reach(
-        (start - first, end - first), stretches(audible, limits.weak_gap / shift), 0
-    )
-    margin = round(limits.margin / shift)
-    frames = slice(max(0, first + start - margin), min(len(levels), first + end + margin))
-    return Endpoints(frames, contrast, pause)
+    reaches = [-round(limits.onset / shift), round(limits.tail / shift)]
+    bounds = np.array([core for core, _ in cores]) + reaches + parts.starts[:, None]
+    (first, last), frames = parts.spread(bounds).T, np.arange(parts.total)
+    audible = (levels > peaks * power_ratio(limits.weak)) & (first <= frames) & (frames < last)
+    weaks = stretches_of_each(audible, parts, limits.weak_gap / shift)
+    margin, found = round(limits.margin / shift), []
+    for power, sounds, (core, pause), weak, contrast in zip(
+        spectra, louds, cores, weaks, contrasts, strict=True
+    ):
+        start, end = _reach(core, weak, 0)
+        if not sounds:  # a closely trimmed word has no background to rise above
+            short = len(power) * shift < limits.trimmed
+            contrast *= short and detector.is_voiced(power, power.sum(axis=1))
+        word = slice(max(0, start - margin), min(len(power), end + margin))
+        found.append(Endpoints(word, contrast, pause))
+    return found
+
+
+def _core(
+    power: Floats,
+    held: Floats,
+    loud: list[Stretch],
+    detector: ActivityDetector,
+    limits: EndpointThresholds,
+) -> tuple[Stretch, float]:
+    """The word's core among the `loud` stretches, and the longest pause between syllables."""
+    if len(loud) < 2:
+        return loud[0] if loud else (0, len(power)), 0.0
+    shift, stressed = detector.shift, float(held.max()) * power_ratio(limits.stressed)
+    voiced = [(a, b) for a, b in loud if detector.is_voiced(power[a:b], held[a:b])]
+    syllables = [
+        (a, b)
+        for a, b in voiced
+        if (b - a) * shift >= limits.syllable and held[a:b].max() > stressed
+    ]
+    pause = shift * max((b[0] - a[1] for a, b in pairwise(syllables)), default=0)
+    core = _strongest(voiced or loud, held, limits.closure / shift)
+    if limits.keep_all:
+        core = _reach(core, syllables, len(power))
+    return _reach(core, loud, limits.before_hiss / shift), pause
 
 
 def _strongest(pieces: list[Stretch], levels: Floats, gap: float) -> Stretch:

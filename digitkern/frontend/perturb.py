@@ -51,13 +51,13 @@ class Perturber:
 
     def word(self, power: Floats, rng: np.random.Generator) -> Floats:
         """A copy of an endpointed word, itself cut as endpointing would cut it."""
-        first, cut = (int(max(0, rng.uniform(-_CROP, _CROP)) * len(power)) for _ in range(2))
+        first, cut = (int(max(0, _uniform(rng, -_CROP, _CROP)) * len(power)) for _ in range(2))
         power = self._other_voice(_retime(power[first : len(power) - cut], 1, rng), rng)
         level = float((power @ self._audible).sum()) / len(power)
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
         if rng.random() < _NOISE_CHANCE:
-            return self._in_noise(power, level * 10 ** (-rng.uniform(*_SNR_DB) / 10), rng)
+            return self._in_noise(power, level * 10 ** (-_uniform(rng, *_SNR_DB) / 10), rng)
         return power[_span(power @ self._audible > _FAINT * level)]
 
     def string(self, power: Floats, rng: np.random.Generator) -> Floats:
@@ -68,15 +68,20 @@ class Perturber:
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
         noise = self._noise(len(power), rng)
-        wanted = level * 10 ** (-rng.uniform(*_STRING_SNR_DB) / 10)
+        wanted = level * 10 ** (-_uniform(rng, *_STRING_SNR_DB) / 10)
         power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))
         return power
 
     def _other_voice(self, power: Floats, rng: np.random.Generator) -> Floats:
         """As from another vocal tract, through another microphone."""
-        power = self._warp(power, 1 + rng.uniform(-_WARP, _WARP))
-        power *= np.exp(rng.standard_normal(4, np.float32) @ self._channel)
-        return power
+        places = np.minimum(self._bins / (1 + _uniform(rng, -_WARP, _WARP)), self._bins[-1])
+        below = np.minimum(places.astype(np.intp), len(places) - 2)
+        gains = np.exp(rng.standard_normal(4, np.float32).dot(self._channel))
+        shares = (places - self._bins[below]) * gains
+        lower = power.take(below, axis=1, mode="clip")
+        lower *= gains - shares
+        lower += power.take(below + 1, axis=1, mode="clip") * shares
+        return np.asarray(lower)
 
     def _in_noise(self, power: Floats, noise_level: float, rng: np.random.Generator) -> Floats:
         """Cut as by endpointing: to what the noise leaves audible, with ragged margins."""
@@ -92,20 +97,12 @@ class Perturber:
         )
         return noise[margin + word.start - before : margin + word.stop + after]
 
-    def _warp(self, power: Floats, factor: float) -> Floats:
-        places = np.minimum(self._bins / factor, self._bins[-1])
-        below = np.minimum(places.astype(np.intp), len(places) - 2)
-        share = places - self._bins[below]
-        return np.asarray(
-            power.take(below, axis=1) * (1 - share) + power.take(below + 1, axis=1) * share
-        )
-
     def _reverberate(self, power: Floats, rng: np.random.Generator) -> Floats:
         """Adds to each frame an exponentially decaying sum of those before it."""
-        decay = 10 ** (-6 * self._shift / rng.uniform(*_DECAY_SECONDS))
+        decay = 10 ** (-6 * self._shift / _uniform(rng, *_DECAY_SECONDS))
         wet = np.zeros((len(power) + round(0.15 / self._shift), power.shape[1]), np.float32)
         wet[1 : len(power) + 1] = power * (
-            decay * (1 - decay) * 10 ** (rng.uniform(*_ECHO_DB) / 10)
+            decay * (1 - decay) * 10 ** (_uniform(rng, *_ECHO_DB) / 10)
         )
         lag = 1
         while lag < len(wet) and decay**lag > 1e-6:  # the recursion, by doubling
@@ -119,7 +116,7 @@ class Perturber:
         if self._noises and rng.random() < 0.5:
             return _stretch(self._noises[int(rng.integers(len(self._noises)))], count, rng)
         colour = np.exp(0.7 * rng.standard_normal(4, np.float32) @ self._ripples)
-        colour *= (self._frequencies + 0.03) ** -rng.uniform(0, 2) * self._emphasis
+        colour *= (self._frequencies + 0.03) ** -_uniform(rng, 0, 2) * self._emphasis
         return np.asarray(_stretch(self._texture, count, rng) * colour)
 
     @cached_property
@@ -130,6 +127,11 @@ class Perturber:
         drift = np.abs(np.sin(0.45 * times)) * np.sin(speeds.cumsum(axis=0) * self._shift)
         swells = np.exp(drift.astype(np.float32) @ self._swells)
         return np.asarray(swells * rng.standard_exponential(swells.shape, np.float32))
+
+
+def _uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    """`rng.uniform`, at a third of its cost for one number."""
+    return low + (high - low) * rng.random()
 
 
 def _span(audible: Bools) -> slice:
@@ -145,8 +147,8 @@ def _stretch(noise: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 def _retime(power: Floats, words: float, rng: np.random.Generator) -> Floats:
     """Changes the speed, both overall and within each of about this many words."""
-    count = max(3, int(len(power) * math.exp(rng.uniform(-_SPEED, _SPEED))))
-    phases = np.arange(count) * (words * rng.uniform(3, 10) / count) + rng.uniform(0, 2 * np.pi)
+    count = max(3, int(len(power) * math.exp(_uniform(rng, -_SPEED, _SPEED))))
+    phases = np.arange(count) * (words * _uniform(rng, 3, 10) / count) + _uniform(rng, 0, 2 * np.pi)
     times = np.exp(_WOBBLE * np.sin(phases)).cumsum()
     times = (times - times[0]) * ((len(power) - 1) / (times[-1] - times[0]))
     return np.asarray(power.take((times + 0.5).astype(np.intp), axis=0))

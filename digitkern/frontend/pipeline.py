@@ -70,9 +70,15 @@ class FrontEnd:
         return power_spectrum(samples, self.settings)
 
     def endpoints(self, power: Floats) -> Endpoints:
-        """With endpointing off, the word's frames are all the frames."""
-        found = find_endpoints(power, self.detector, self.thresholds.endpoints)
-        return found if self.settings.endpoint else found._replace(frames=slice(0, len(power)))
+        return self.endpoints_of_each([power])[0]
+
+    def endpoints_of_each(self, spectra: Sequence[Floats]) -> list[Endpoints]:
+        """With endpointing off, a word's frames are all the frames."""
+        found = find_endpoints(spectra, self.detector, self.thresholds.endpoints)
+        if self.settings.endpoint:
+            return found
+        pairs = zip(found, spectra, strict=True)
+        return [each._replace(frames=slice(0, len(power))) for each, power in pairs]
 
     def differences(self, other: "FrontEnd") -> list[str]:
         ours, theirs = self.source.weights_id, other.source.weights_id

@@ -1,17 +1,20 @@
 """Fisher vectors: the gradient of a sequence's log likelihood under one or more GMMs.
 
-Shapes: T frames of D dimensions, K components, S time slices. With g the posterior of a component,
-`counts` is the sum over frames of g, (S, K, 1); `first` of g x and `second` of g x², (S, K, D).
+Shapes: T frames of D dimensions, K components, N spans of S time slices. With g the posterior of a
+component, `counts` is the sum over a slice's frames of g, (N, S, K, 1); `first` of g x and `second`
+of g x², (N, S, K, D).
 """
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from digitkern.base.arrays import Floats, Ints
+from digitkern.base.ragged import Ragged
 from digitkern.base.settings import EmbedSettings
-from digitkern.numerics.gmm import Gmm, expand, posteriors
+from digitkern.numerics.gmm import Gmm, expand, softmax
 from digitkern.numerics.pooling import time_slices
 
 
@@ -29,7 +32,10 @@ def weight_gradient(counts: Floats, weights: Floats) -> Floats:
 
 def mean_gradient(counts: Floats, first: Floats, means: Floats, precisions: Floats) -> Floats:
     """Goddard 12; `precisions` are 1 / sigma²."""
-    return (first - counts * means) * precisions
+    gradient = counts * means
+    np.subtract(first, gradient, out=gradient)
+    gradient *= precisions
+    return gradient
 
 
 def deviation_gradient(
@@ -39,30 +45,41 @@ def deviation_gradient(
     return (second - 2 * first * means + counts * means**2) / deviations**3 - counts / deviations
 
 
-def gradient(gmm: Gmm, frames: Floats, spans: Ints, settings: EmbedSettings) -> Floats:
-    """Goddard 8 for each of N spans of the frames, (N, 2), and each time slice -> (N, values): all
-    the weights' gradients, then the means', then the deviations'.
+def statistics(
+    gmm: Gmm, utterances: Sequence[Floats], spans: Sequence[Ints], settings: EmbedSettings
+) -> tuple[Floats, Floats, Floats]:
+    """`counts`, `first` and `second` of all the utterances' spans; `second` only if needed."""
+    parts, expanded = Ragged(utterances), expand(np.concatenate(utterances), gmm.centre)
+    joint = np.empty((len(gmm.weights), parts.total), np.float32)
+    for own in parts.slices:
+        np.matmul(gmm.coefficients, expanded[own].T, out=joint[:, own])
+    if settings.normalize:
+        joint *= 1 / settings.temperature
+    shares, width = softmax(joint)[0], len(gmm.centre)
+    if settings.gradients != "full":
+        expanded[:, width] = 1
+        expanded = expanded[:, : width + 1]
+    rows = np.concatenate(spans) + parts.starts.repeat([len(own) for own in spans])[:, None]
+    sums = np.empty((len(rows), settings.slices * len(shares), expanded.shape[1]), np.float32)
+    for total, (start, end) in zip(sums, rows.tolist(), strict=True):
+        slices = time_slices(end - start, settings.slices, settings.slice_overlap)
+        sliced = (slices[:, None] * shares[:, start:end]).reshape(-1, end - start)
+        np.matmul(sliced, expanded[start:end], out=total)
+    by_slice = sums.reshape(len(rows), settings.slices, len(shares), expanded.shape[1])
+    return by_slice[..., -1:], by_slice[..., :width], by_slice[..., width:-1]
+
+
+def gradients(
+    gmm: Gmm, counts: Floats, first: Floats, second: Floats, settings: EmbedSettings
+) -> list[Floats]:
+    """Goddard 8: the gradients by the weights, by the means and by the deviations, as asked for.
 
     Normalising whitens by the diagonal of the Fisher information, and centres the weights' part.
     """
     weights, means, deviations, precisions, whitening = _parameters(gmm)
-    width, full = frames.shape[1], settings.gradients == "full"
-    expanded = expand(frames, gmm.centre)
-    shares, _ = posteriors(gmm, expanded, settings.temperature if settings.normalize else 1)
-    if not full:  # the squares are not needed any more
-        expanded[:, width] = 1
-        expanded = expanded[:, : width + 1]
-    sums = np.empty((len(spans), settings.slices, len(weights), expanded.shape[1]), np.float32)
-    for own, (start, end) in zip(sums, spans.tolist(), strict=True):
-        slices = time_slices(end - start, settings.slices, settings.slice_overlap)
-        sliced = (slices[:, None] * shares[:, start:end]).reshape(-1, end - start)
-        np.matmul(sliced, expanded[start:end], out=own.reshape(len(sliced), -1))
-    first, second, counts = sums[..., :width], sums[..., width:-1], sums[..., -1:]
-
-    parts = [mean_gradient(counts, first, means, precisions)]
-    if settings.normalize:
-        parts[0] *= whitening
-    if full:
+    scales = precisions * whitening if settings.normalize else precisions
+    parts = [mean_gradient(counts, first, means, scales)]
+    if settings.gradients == "full":
         part = deviation_gradient(counts, first, second, means, deviations)
         parts.append(part * whitening / 2**0.5 if settings.normalize else part)
     if settings.gradients != "means":
@@ -70,14 +87,22 @@ def gradient(gmm: Gmm, frames: Floats, spans: Ints, settings: EmbedSettings) -> 
         if settings.normalize:
             part = (part - counts.sum(axis=2, keepdims=True)) * np.sqrt(weights)
         parts.insert(0, part)
-    return np.concatenate([part.reshape(len(spans), -1) for part in parts], axis=1)
+    return parts
 
 
 def fisher_vectors(
-    gmms: Sequence[Gmm], frames: Floats, spans: Ints, settings: EmbedSettings
+    gmms: Sequence[Gmm],
+    utterances: Sequence[Floats],
+    spans: Sequence[Ints],
+    settings: EmbedSettings,
 ) -> Floats:
-    """Goddard 14: each GMM's gradient in turn."""
-    vectors = np.concatenate([gradient(gmm, frames, spans, settings) for gmm in gmms], axis=1)
+    """Goddard 14 for each utterance's spans, (n, 2) -> (N, values): each GMM's gradient in turn."""
+    parts = [
+        part.reshape(len(part), math.prod(part.shape[1:]))
+        for gmm in gmms
+        for part in gradients(gmm, *statistics(gmm, utterances, spans, settings), settings)
+    ]
+    vectors = np.concatenate(parts, axis=1)
     return root_normalise(vectors) if settings.normalize else vectors
 
 

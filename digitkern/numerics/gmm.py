@@ -43,20 +43,26 @@ def density_coefficients(weights: Floats, means: Floats, variances: Floats) -> F
 
 def expand(frames: Floats, centre: Floats | float = 0.0) -> Floats:
     """(T, D) -> (T, 2D + 1): each centred frame x as [x, x², 1]."""
-    centred = frames - centre
-    ones = np.ones((len(frames), 1), np.float32)
-    return np.concatenate([centred, centred * centred, ones], axis=1, dtype=np.float32)
+    width = frames.shape[1]
+    expanded = np.empty((len(frames), 2 * width + 1), np.float32)
+    expanded[:, :width] = centred = frames - centre
+    expanded[:, width:-1] = np.square(centred, out=centred)
+    expanded[:, -1] = 1
+    return expanded
 
 
-def posteriors(gmm: Gmm, expanded: Floats, temperature: float = 1.0) -> tuple[Floats, Floats]:
+def posteriors(gmm: Gmm, expanded: Floats) -> tuple[Floats, Floats]:
     """Each component's share of each frame, (K, T), and log P(x | M), (T,) (Goddard 1 and 10)."""
-    joint = gmm.coefficients @ expanded.T
-    if temperature != 1:
-        joint *= 1 / temperature
+    return softmax(gmm.coefficients @ expanded.T)
+
+
+def softmax(joint: Floats) -> tuple[Floats, Floats]:
+    """Logs, (K, T), turned in place into each column's shares; and the log of its sum, (T,)."""
     peak = joint.max(axis=0)
     joint -= peak
     np.exp(np.maximum(joint, _LOG_NEGLIGIBLE, out=joint), out=joint)
-    total = joint.sum(axis=0)
+    # numpy would sum a lone column in another order than one among others.
+    total = joint.sum(axis=0) if joint.shape[1] > 1 else joint.cumsum(axis=0)[-1]
     joint *= 1 / total
     return joint, peak + np.log(total)
 

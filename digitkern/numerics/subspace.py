@@ -101,11 +101,29 @@ def fit_subspaces(
 
 
 def cosines(vectors: Floats, bases: Floats) -> Floats:
-    """(N, D), (C, R, D) -> (N, C): the cosine of the angle to each class's subspace."""
+    """(N, D), (C, R, D) from `in_whole_numbers` -> (N, C): the cosine of the angle to each class's
+    subspace, to within about 0.0005.
+
+    All the vectors share one matrix product, which is several times quicker than one for each. As
+    it is exact, no vector's cosines depend on the others.
+    """
     classes, rank, width = bases.shape
-    projections = (vectors @ bases.reshape(-1, width).T).reshape(len(vectors), classes, rank)
-    lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-20)
-    return np.asarray(np.linalg.norm(projections, axis=2) / lengths)
+    lengths = np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-20)
+    projections = in_whole_numbers(vectors, lengths[:, None]) @ bases.reshape(-1, width).T
+    projections = projections.reshape(len(vectors), classes, rank)
+    return np.asarray(np.sqrt(np.vecdot(projections, projections)) / _whole_length(width) ** 2)
+
+
+def in_whole_numbers(vectors: Floats, lengths: Floats | float = 1.0) -> Floats:
+    """(..., D), of these lengths, scaled to nearly 2¹² and rounded. By Cauchy and Schwarz, no part
+    of an inner product of two then passes 2²⁴, so float32 sums it exactly in any order."""
+    scaled = vectors * (_whole_length(vectors.shape[-1]) / lengths)
+    return np.asarray(np.rint(scaled, out=scaled))
+
+
+def _whole_length(width: int) -> float:
+    """Leaves room for what rounding may add to a length."""
+    return float(2**12 - 1 - width**0.5 / 2)
 
 
 def _bases_without(vectors: Floats, folds: Ints, omitted: Sequence[int]) -> list[Floats]:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from digitkern.base.arrays import Floats, Ints
+from digitkern.base.ragged import Ragged
 from digitkern.base.settings import SvmSettings
 from digitkern.numerics import rejection, subspace, svm
 from digitkern.numerics.kernels import Scaling
@@ -49,11 +50,24 @@ class Classifier:
     def coding(self) -> Ints:
         return svm.coding_matrix(len(self.labels), self.settings.multiclass)
 
-    def subspace_scores(self, scaled: Floats) -> Floats:
-        """(N, D) -> (N, C): the subspaces' part of the scores."""
+    @cached_property
+    def _whole_bases(self) -> Floats | None:
+        """The labels' subspaces, then that of the other sounds."""
         if self.bases is None:
-            return np.zeros((len(scaled), len(self.labels)), np.float32)
-        return self.settings.subspace_weight * subspace.cosines(scaled, self.bases)
+            return None
+        other = self.other_sounds.bases if self.other_sounds else None
+        return subspace.in_whole_numbers(
+            self.bases if other is None else np.concatenate([self.bases, other])
+        )
+
+    def subspace_scores(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """(N, D) -> the subspaces' part of the labels' scores, (N, C), and the sounds', (N, 1)."""
+        scores = np.zeros((len(scaled), len(self.labels) + 1), np.float32)
+        if (bases := self._whole_bases) is not None:
+            scores[:, : len(bases)] = self.settings.subspace_weight * subspace.cosines(
+                scaled, bases
+            )
+        return scores[:, :-1], scores[:, -1:]
 
     def class_scores(self, decisions: Floats) -> Floats:
         """(N, P) -> (N, C): the SVM's part of the scores."""
@@ -62,10 +76,10 @@ class Classifier:
     def adaptable(self, scaled: Floats) -> tuple[Floats, Floats]:
         """(N, D) -> decisions, (N, P), that include what the subspaces say between classes, and
         the rest of each vector's scores, (N, 1), which is the same for every class."""
-        cosines = self.subspace_scores(scaled)
+        cosines, sounds = self.subspace_scores(scaled)
         common = np.median(cosines, axis=1, keepdims=True)
         between = 0 if self.bases is None else cosines - common
-        rest, _ = self._against_other_sounds(scaled, common)
+        rest, _ = self._against_other_sounds([scaled], common, sounds)
         return self.machine.decisions(scaled) + between, rest
 
     @property
@@ -73,16 +87,21 @@ class Classifier:
         """(C, P): what adaptation steers those decisions to. Subspaces widen their range."""
         return self.coding * (1.5 + self.settings.subspace_weight / 6)
 
-    def scores(self, scaled: Floats) -> tuple[Floats, Floats]:
-        """(N, D) -> each label's score, (N, C), and the log odds that there is no word, (N,)."""
-        words = self.class_scores(self.machine.decisions(scaled)) + self.subspace_scores(scaled)
-        return self._against_other_sounds(scaled, words)
+    def scores(self, scaled: Floats, parts: Ragged | None = None) -> tuple[Floats, Floats]:
+        """(N, D) -> each label's score, (N, C), and the log odds that there is no word, (N,).
 
-    def _against_other_sounds(self, scaled: Floats, words: Floats) -> tuple[Floats, Floats]:
+        Each of the `parts` gets the scores that it would get alone.
+        """
+        each = parts.split(scaled) if parts else [scaled]
+        words = np.concatenate([self.class_scores(self.machine.decisions(own)) for own in each])
+        cosines, sounds = self.subspace_scores(scaled)
+        return self._against_other_sounds(each, words + cosines, sounds)
+
+    def _against_other_sounds(
+        self, scaled: list[Floats], words: Floats, cosines: Floats
+    ) -> tuple[Floats, Floats]:
         if not (other := self.other_sounds):
             return words, np.full(len(words), -np.inf)
-        own = other.machine.decisions(scaled)
-        if other.bases is not None:
-            own += self.settings.subspace_weight * subspace.cosines(scaled, other.bases)
+        own = np.concatenate(list(map(other.machine.decisions, scaled))) + cosines
         both = np.concatenate([words, own], axis=1)
         return rejection.word_scores(both), rejection.no_word_log_odds(both, other.rule)

@@ -22,9 +22,9 @@ from digitkern.corpus.datadir import Utterance
 from digitkern.data.archive import Archive
 from digitkern.recognition import adaptation
 from digitkern.recognition.answering import Answerer
-from digitkern.recognition.inputs import Clip, Silent, analyse, read_clips
+from digitkern.recognition.inputs import Clip, Failure, Silent, analyse, read_clips
 from digitkern.recognition.lattice import Lattice
-from digitkern.recognition.lattices import BATCH_FRAMES, Failure, Lattices
+from digitkern.recognition.lattices import BATCH_FRAMES, Lattices
 from digitkern.recognition.model import Model
 from digitkern.recognition.request import Request
 from digitkern.recognition.scorers import SvmScorer
@@ -41,6 +41,7 @@ class Decoder:
     answerer: Answerer
     lattices: Lattices
     run: Run
+    fingerprints: bool = True  # in the answers, which tell whether the model was trained on them
 
     @classmethod
     def of(cls, model: Model, request: Request, run: Run) -> "Decoder":
@@ -77,7 +78,7 @@ class Decoder:
         """An answer for each clip, in order, bad recordings included."""
 
         def lattices(piece: Sequence[Opener]) -> Iterator[Lattice | Failure]:
-            clips = (clip for opener in piece for clip in opener())
+            clips = self._clips(piece)
             if self.strings:
                 return self.lattices.of_strings(clips, not self.answerer.request.strings)
             return self.lattices.of_words(clips)
@@ -114,20 +115,20 @@ class Decoder:
         """The vector of each clip's word, (clips, dimensions)."""
         frontend, embedding = self.model.frontend, self.model.svm("embed").embedding
 
-        def work(piece: Sequence[Opener]) -> list[Floats]:
+        def work(piece: Sequence[Opener]) -> Floats:
             spectra = []
-            for clip in (clip for opener in piece for clip in opener()):
-                try:
-                    _, power, speech = analyse(clip, frontend, whole=False)
-                except BadRecording as error:
-                    raise BadRecording(f"{clip.utterance.id}: {error}") from None
-                spectra.append(power[speech])
-            frames = frontend.source.frames(spectra, whole=False)
-            return [embedding(each, np.array([[0, len(each)]])) for each in frames]
+            for each in analyse(self._clips(piece), frontend, whole=False):
+                if isinstance(each, Failure):
+                    raise BadRecording(f"{each.item.id}: {each.error}")
+                spectra.append(each.kept)
+            return embedding(frontend.source.frames(spectra, whole=False))
 
         parts = self.run.map("embed", work, self._pieces(openers), len)
-        rows = [np.empty((0, self.model.chain.width)), *(row for part in parts for row in part)]
-        return np.concatenate(rows, dtype=np.float32)
+        return np.concatenate([np.empty((0, self.model.chain.width)), *parts], dtype=np.float32)
+
+    def _clips(self, openers: Sequence[Opener]) -> Iterator[Clip]:
+        clips = (clip for opener in openers for clip in opener())
+        return clips if self.fingerprints else map(Clip.without_fingerprint, clips)
 
     def _pieces(self, openers: Sequence[Opener]) -> list[Sequence[Opener]]:
         size = max(1, min(16 if self.strings else 64, len(openers) // (2 * self.run.forks)))

@@ -11,8 +11,10 @@ from digitkern.base.arrays import Floats
 from digitkern.base.errors import BadRecording
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance, is_pipe
+from digitkern.data import fingerprints
 from digitkern.data.fingerprints import Fingerprinter, Prints, fingerprint
 from digitkern.data.index import Item
+from digitkern.frontend.endpoint import Endpoints
 from digitkern.frontend.pipeline import FrontEnd
 
 _SHORTEST = 0.05  # seconds
@@ -47,14 +49,21 @@ class Clip:
     ) -> None:
         self.utterance, self._blocks, self._rate = utterance, blocks, rate
         self._channel, self._recording = channel, recording
-        self._hash, self._fingerprinter = hashlib.sha256(), Fingerprinter()
+        self._hash = hashlib.sha256()
+        self.fingerprinter = Fingerprinter() if recording is None else None
         self._count, self._range = 0, 0.0
+
+    def without_fingerprint(self) -> "Clip":
+        """The clip, which saves the time of one if nobody will ask whether it was trained on."""
+        self.fingerprinter = None
+        return self
 
     def blocks(self) -> Iterator[Floats]:
         for block in self._blocks:
             if len(block):
                 self._hash.update(np.ascontiguousarray(block).data)
-                self._fingerprinter.add(block)
+                if self.fingerprinter:
+                    self.fingerprinter.add(block)
                 self._count += len(block)
                 self._range = max(self._range, float(block.max() - block.min()))
                 yield block
@@ -68,11 +77,13 @@ class Clip:
         """Of what has been read."""
         _check_audible(self._count / self._rate, self._range)
 
-    def item(self) -> Item:
-        """Of what has been read."""
+    def failure(self, error: BadRecording) -> "Failure":
+        return Failure(Item(self.utterance.id, self.utterance.text, self.utterance.speaker), error)
+
+    def item(self, own: Sequence[int] = (0, 0)) -> Item:
+        """Of what has been read, whose `own` fingerprint is given."""
         utterance, segment = self.utterance, self.utterance.segment
         start = segment.start if segment else 0.0
-        whole = self._fingerprinter.value if self._recording is None else self._recording
         return Item(
             utterance.id,
             utterance.text,
@@ -82,8 +93,20 @@ class Clip:
             recording=segment.recording if segment else "",
             channel=self._channel,
             extent=(start, start + self._count / self._rate),
-            fingerprint=whole.tolist(),
+            fingerprint=own if self._recording is None else self._recording.tolist(),
         )
+
+
+class Failure(NamedTuple):
+    item: Item
+    error: BadRecording
+
+
+def items_of(clips: Sequence[Clip]) -> list[Item]:
+    """The items of clips that have been read, with their fingerprints."""
+    wanted = [clip.fingerprinter for clip in clips if clip.fingerprinter]
+    own = iter(fingerprints.values(wanted).tolist() if wanted else ())
+    return [clip.item(next(own)) if clip.fingerprinter else clip.item() for clip in clips]
 
 
 def read_clips(
@@ -141,17 +164,31 @@ class Analysed(NamedTuple):
     power: Floats  # the spectra of the whole clip, (T, bins)
     speech: slice  # the frames that are kept
 
+    @property
+    def kept(self) -> Floats:
+        return self.power[self.speech]
 
-def analyse(clip: Clip, frontend: FrontEnd, whole: bool) -> Analysed:
-    """The clip's spectra, with the endpoints of its word unless it is to stay `whole`."""
-    power, shift = frontend.spectrum(clip.samples()), frontend.settings.shift_seconds
-    frames, contrast, pause = frontend.endpoints(power)
-    if whole:
-        frames = slice(0, len(power))
-    item = clip.item()._replace(
-        contrast=contrast,
-        duration=(frames.stop - frames.start) * shift,
-        pause=pause,
-        onset=frames.start * shift,
-    )
-    return Analysed(item, power, frames)
+
+def analyse(clips: Iterable[Clip], frontend: FrontEnd, whole: bool) -> list[Analysed | Failure]:
+    """Each clip's spectra, with the endpoints of its word unless it is to stay `whole`."""
+    outcomes: list[Failure | None] = []
+    good, signals = [], []
+    for clip in clips:
+        try:
+            signals.append(clip.samples())
+            good.append(clip)
+            outcomes.append(None)
+        except BadRecording as error:
+            outcomes.append(clip.failure(error))
+    spectra, shift = list(map(frontend.spectrum, signals)), frontend.settings.shift_seconds
+
+    def described(item: Item, power: Floats, found: Endpoints) -> Analysed:
+        frames = slice(0, len(power)) if whole else found.frames
+        duration, onset = (frames.stop - frames.start) * shift, frames.start * shift
+        item = item._replace(
+            contrast=found.contrast, duration=duration, pause=found.pause, onset=onset
+        )
+        return Analysed(item, power, frames)
+
+    analysed = map(described, items_of(good), spectra, frontend.endpoints_of_each(spectra))
+    return [failure or next(analysed) for failure in outcomes]

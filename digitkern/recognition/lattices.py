@@ -1,7 +1,7 @@
 """From clips and archives to lattices: frames, then candidate spans, then the scorer's opinion."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,23 +9,20 @@ import numpy as np
 
 from digitkern.base.arrays import Floats
 from digitkern.base.errors import BadRecording
+from digitkern.base.ragged import Ragged
 from digitkern.data.archive import Archive
+from digitkern.data.embeddings import whole_spans
 from digitkern.data.index import Item
 from digitkern.decoding import pauses
 from digitkern.frontend.spectrum import power_blocks
-from digitkern.recognition.inputs import Analysed, Clip, analyse
+from digitkern.recognition.inputs import Analysed, Clip, Failure, analyse, items_of
 from digitkern.recognition.lattice import Candidates, Lattice, Spans, joined
 from digitkern.recognition.model import Model
 from digitkern.recognition.scorers import Scores
-from digitkern.recognition.span_sources import HmmSpans, one_span, source_for_strings
+from digitkern.recognition.span_sources import HmmSpans, one_span_each, source_for_strings
 
 BATCH_FRAMES = 6000  # of strings, which go through the HMM together
 _OVERLONG = 1.5  # times a word's usual length, beyond which it may be several words
-
-
-class Failure(NamedTuple):
-    item: Item
-    error: BadRecording
 
 
 class _Window(NamedTuple):
@@ -48,19 +45,16 @@ class Lattices:
 
     def of_words(self, clips: Iterable[Clip]) -> Iterator[Lattice | Failure]:
         frontend = self.model.frontend
-        read: list[Analysed | Failure] = []
-        for clip in clips:
-            try:
-                read.append(analyse(clip, frontend, whole=False))
-            except BadRecording as error:
-                read.append(_failure(clip, error))
-        words = [each.power[each.speech] for each in read if isinstance(each, Analysed)]
-        frames = iter(frontend.source.frames(words, whole=False))
+        read = analyse(clips, frontend, whole=False)
+        good = [each for each in read if isinstance(each, Analysed)]
+        frames = frontend.source.frames([each.kept for each in good], whole=False)
+        words = iter(
+            self._words(
+                [each.item for each in good], self.model.scorer(frames, whole_spans(frames))
+            )
+        )
         for each in read:
-            if isinstance(each, Failure):
-                yield each
-            else:
-                yield self._second_look(self._word(each.item, next(frames)), each.power)
+            yield each if isinstance(each, Failure) else self._second_look(next(words), each.power)
 
     def of_strings(
         self, clips: Iterable[Clip], silence_is_bad: bool
@@ -75,9 +69,9 @@ class Lattices:
                     yield from (_Window(place, *each) for each in pauses.windows(blocks, frontend))
                     if silence_is_bad:
                         clip.check_audible()
-                    read.append(clip.item())
+                    read.extend(items_of([clip]))
                 except BadRecording as error:
-                    read.append(_failure(clip, error))
+                    read.append(clip.failure(error))
 
         found = self._in_windows(windows())
         for place, item in enumerate(read):
@@ -87,24 +81,26 @@ class Lattices:
                 parts, contrasts = found.pop(place)
                 yield self._string(item._replace(contrast=max(contrasts)), parts)
 
-    def of_stored_words(self, piece: Archive) -> Iterator[Lattice]:
-        for item, rows in zip(piece.index.items(), piece.sequences(), strict=True):
-            if piece.chain.embedding:
-                spans = one_span(item, rows, len(self.model.labels)).spans
-                yield Lattice(item, spans, self.model.svm(piece.name).of_vectors(rows), False)
-            else:
-                yield self._word(item, rows)
+    def of_stored_words(self, piece: Archive) -> list[Lattice]:
+        rows = list(piece.sequences())
+        if piece.chain.embedding:
+            scores = self.model.svm(piece.name).of_each(np.concatenate(rows), Ragged(rows))
+        else:
+            scores = self.model.scorer(rows, whole_spans(rows))
+        return self._words(list(piece.index.items()), scores)
 
     def of_stored_strings(self, piece: Archive) -> Iterator[Lattice]:
         proposed = HmmSpans(self.model, self.model.chain.need_hmm()).of_frames(
             list(piece.sequences())
         )
-        for item, candidates in zip(piece.index.items(), proposed, strict=True):
-            yield self._string(item, self._scored(candidates, item.contrast, 0, item.onset))
+        items = list(piece.index.items())
+        scored = self._scored(proposed, [item.contrast for item in items])
+        for item, parts in zip(items, scored, strict=True):
+            yield self._string(item, _moved(parts, 0, item.onset))
 
-    def _word(self, item: Item, frames: Floats) -> Lattice:
-        word = one_span(item, frames, len(self.model.labels))
-        return Lattice(item, word.spans, self.model.scorer(word.frames, word.rows), False)
+    def _words(self, items: Sequence[Item], scores: Sequence[Scores]) -> list[Lattice]:
+        spans = one_span_each(items, len(self.model.labels))
+        return [Lattice(*each, False) for each in zip(items, spans, scores, strict=True)]
 
     def _string(self, item: Item, parts: list[tuple[Spans, Scores]]) -> Lattice:
         return Lattice(item, *joined(parts, len(self.model.labels)), True)
@@ -114,7 +110,7 @@ class Lattices:
 
         That takes a scorer that can tell a word from another sound.
         """
-        item, [no_word] = word.item, word.scores.no_word
+        item, no_word = word.item, word.scores.no_word[0]
         limits = self.model.limits[int(word.scores.words.argmax())]
         doubtful = item.pause > limits.pause or item.duration > _OVERLONG * limits.duration
         if not (self.model.knows_other_sounds and item.contrast and (doubtful or no_word > 0)):
@@ -126,31 +122,34 @@ class Lattices:
         frontend, source = self.model.frontend, source_for_strings(self.model)
         found: dict[int, _Found] = defaultdict(lambda: _Found([], []))
         for batch in _batched(windows):
-            proposed = source.candidates([window.power for window in batch])
-            for (place, offset, power), candidates in zip(batch, proposed, strict=True):
-                contrast, start = (
-                    frontend.endpoints(power).contrast,
-                    offset * frontend.detector.shift,
-                )
+            spectra = [window.power for window in batch]
+            contrasts = [each.contrast for each in frontend.endpoints_of_each(spectra)]
+            scored = self._scored(source.candidates(spectra), contrasts)
+            for (place, offset, _), contrast, parts in zip(batch, contrasts, scored, strict=True):
                 found[place].contrasts.append(contrast)
-                found[place].parts.extend(self._scored(candidates, contrast, offset, start))
+                found[place].parts.extend(_moved(parts, offset, offset * frontend.detector.shift))
         return found
 
     def _scored(
-        self, candidates: Candidates, contrast: float, node: int, time: float
-    ) -> list[tuple[Spans, Scores]]:
-        """The spans, moved on to this node and time; none if nothing rises above the background."""
-        (nodes, times, priors), frames, rows = candidates
-        if not (len(rows) and (contrast or any(each.steady for each in self.model.limits))):
-            return []
-        scores = self.model.scorer(frames, rows)
-        if not self.keep_vectors:
-            scores = scores._replace(details=np.empty((len(rows), 0)))
-        return [(Spans(nodes + node, times + time, priors), scores)]
+        self, proposed: Sequence[Candidates], contrasts: Sequence[float]
+    ) -> list[list[tuple[Spans, Scores]]]:
+        """Each window's spans with their scores; none if nothing rises above its background."""
+        steady = any(each.steady for each in self.model.limits)
+        heard = [
+            at for at, each in enumerate(proposed) if len(each.rows) and (contrasts[at] or steady)
+        ]
+        frames, rows = [proposed[at].frames for at in heard], [proposed[at].rows for at in heard]
+        scored: list[list[tuple[Spans, Scores]]] = [[] for _ in proposed]
+        for at, scores in zip(heard, self.model.scorer(frames, rows), strict=True):
+            if not self.keep_vectors:
+                scores = scores._replace(details=np.empty((len(scores.words), 0)))
+            scored[at].append((proposed[at].spans, scores))
+        return scored
 
 
-def _failure(clip: Clip, error: BadRecording) -> Failure:
-    return Failure(Item(clip.utterance.id, clip.utterance.text, clip.utterance.speaker), error)
+def _moved(parts: list[tuple[Spans, Scores]], node: int, time: float) -> list[tuple[Spans, Scores]]:
+    """A window's spans, moved on to this node and time."""
+    return [(Spans(s.nodes + node, s.times + time, s.priors), scores) for s, scores in parts]
 
 
 def _batched(windows: Iterable[_Window]) -> Iterator[list[_Window]]:

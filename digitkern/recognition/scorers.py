@@ -3,12 +3,14 @@
 Shapes: T frames of F values, N spans, C labels, vectors of D dimensions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from digitkern.base.arrays import Floats, Ints
+from digitkern.base.ragged import Ragged
 from digitkern.data.chain import Chain
 from digitkern.data.embeddings import Embedding, Mixtures
 from digitkern.numerics import gmm
@@ -28,8 +30,8 @@ class WordScorer(Protocol):
     @property
     def calibration(self) -> Calibration | None: ...
 
-    def __call__(self, frames: Floats, spans: Ints) -> Scores:
-        """From (T, F) and (N, 2)."""
+    def __call__(self, utterances: Sequence[Floats], spans: Sequence[Ints]) -> list[Scores]:
+        """From each utterance's frames, (T, F), and spans, (N, 2), of which it must have some."""
 
 
 def scorer_for(chain: Chain, classifier: Classifier | None) -> WordScorer:
@@ -57,21 +59,26 @@ class SvmScorer(ClassifierScorer):
 
     embedding: Embedding
 
-    def __call__(self, frames: Floats, spans: Ints) -> Scores:
-        return self.of_vectors(self.embedding(frames, spans))
+    def __call__(self, utterances: Sequence[Floats], spans: Sequence[Ints]) -> list[Scores]:
+        return self.of_each(self.embedding(utterances, spans), Ragged(spans)) if spans else []
 
     def of_vectors(self, vectors: Floats) -> Scores:
+        return self.of_each(vectors, Ragged([vectors]))[0]
+
+    def of_each(self, vectors: Floats, parts: Ragged) -> list[Scores]:
+        """The scores of each utterance, from all their vectors."""
         scaled = self.classifier.scaling(vectors)
-        return Scores(*self.classifier.scores(scaled), scaled)
+        columns = *self.classifier.scores(scaled, parts), scaled
+        return list(map(Scores, *map(parts.split, columns)))
 
 
 @dataclass(frozen=True)
 class FrameSvmScorer(ClassifierScorer):
     """An SVM on each frame; the frames then vote."""
 
-    def __call__(self, frames: Floats, spans: Ints) -> Scores:
-        scores, _ = self.classifier.scores(self.classifier.scaling(frames))
-        return _over_frames(scores, spans, vote=True)
+    def __call__(self, utterances: Sequence[Floats], spans: Sequence[Ints]) -> list[Scores]:
+        scores = (self.classifier.scores(self.classifier.scaling(each))[0] for each in utterances)
+        return [_over_frames(*each, vote=True) for each in zip(scores, spans, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -85,9 +92,12 @@ class GmmScorer:
     def labels(self) -> tuple[str, ...]:
         return self.mixtures.labels
 
-    def __call__(self, frames: Floats, spans: Ints) -> Scores:
-        scores = np.column_stack([gmm.log_likelihoods(each, frames) for each in self.mixtures.gmms])
-        return _over_frames(scores, spans, vote=self.mixtures.settings.decision == "vote")
+    def __call__(self, utterances: Sequence[Floats], spans: Sequence[Ints]) -> list[Scores]:
+        vote, gmms = self.mixtures.settings.decision == "vote", self.mixtures.gmms
+        scores = (
+            np.column_stack([gmm.log_likelihoods(g, each) for g in gmms]) for each in utterances
+        )
+        return [_over_frames(*each, vote) for each in zip(scores, spans, strict=True)]
 
 
 def _over_frames(scores: Floats, spans: Ints, vote: bool) -> Scores:

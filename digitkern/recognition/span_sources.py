@@ -36,11 +36,11 @@ def relative(model: Model, scores: Floats) -> Floats:
     return gaps * (calibration.scale if calibration else 1)
 
 
-def one_span(item: Item, frames: Floats, labels: int) -> Candidates:
+def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:
     """An isolated word is a string of one."""
-    times = np.array([[item.onset, item.onset + item.duration]])
-    spans = Spans(np.array([[0, 1]]), times, np.zeros((1, labels)))
-    return Candidates(spans, frames, np.array([[0, len(frames)]]))
+    nodes, priors = np.array([[0, 1]]), np.zeros((1, labels))
+    times = np.array([[[item.onset, item.onset + item.duration]] for item in items])
+    return [Spans(nodes, own, priors) for own in times]
 
 
 @dataclass(frozen=True)

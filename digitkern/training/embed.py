@@ -12,7 +12,7 @@ from digitkern.data.chain import Chain
 from digitkern.training.labels import check_aligned
 
 MOST_DIMENSIONS = 500_000
-_PIECE_FRAMES = 3000
+_PIECE_FRAMES = 1500
 
 
 def embed(features: Archive, chain: Chain, open_sink: OpenSink, run: Run) -> Archive:
@@ -28,10 +28,7 @@ def embed(features: Archive, chain: Chain, open_sink: OpenSink, run: Run) -> Arc
 
     def work(piece: Archive) -> Floats:
         counts, spans, _ = piece.own_spans()
-        own = np.split(spans, np.cumsum(counts)[:-1])
-        return np.concatenate(
-            [embedding(*each) for each in zip(piece.sequences(), own, strict=True)]
-        )
+        return embedding(list(piece.sequences()), np.split(spans, np.cumsum(counts)[:-1]))
 
     sink = open_sink(chain.width)
     for rows in run.map("embed", work, features.pieces_of(_PIECE_FRAMES), len):

@@ -20,7 +20,7 @@ from digitkern.data.index import Index, Item
 from digitkern.frontend.perturb import Perturber
 from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.splice import splice
-from digitkern.recognition.inputs import analyse, read_clips
+from digitkern.recognition.inputs import Clip, Failure, analyse, read_clips
 
 _NOISE_FRAMES = 60_000
 _SPLICED_TAKES = 100  # of each word
@@ -74,14 +74,10 @@ class Featurizer:
         run.check_bad(audio.failures(utterances, bad), len(utterances))
         return dataclasses.replace(archive, whole=self.whole, skipped=tuple(bad))
 
-    def _spectra(self, group: Sequence[Utterance]) -> Iterator[tuple[Item, Floats | BadRecording]]:
+    def _clips(self, groups: Sequence[Sequence[Utterance]]) -> Iterator[Clip]:
         rate = self.frontend.settings.sample_frequency
-        for clip in read_clips(group, rate, self.reading, audio.LONGEST_WORD):
-            try:
-                item, power, speech = analyse(clip, self.frontend, self.whole)
-                yield item, power[speech]
-            except BadRecording as error:
-                yield Item(clip.utterance.id), error
+        for group in groups:
+            yield from read_clips(group, rate, self.reading, audio.LONGEST_WORD)
 
     def _piece(
         self, groups: list[list[Utterance]], seed: int
@@ -89,10 +85,11 @@ class Featurizer:
         """Each recording's features, then its copies'. Those depend on its sound, not its name."""
         items, spectra, bad = [], [], {}
         perturb = self._perturber.string if self.whole else self._perturber.word
-        for item, power in (each for group in groups for each in self._spectra(group)):
-            if isinstance(power, BadRecording):
-                bad[item.id] = power
+        for each in analyse(self._clips(groups), self.frontend, self.whole):
+            if isinstance(each, Failure):
+                bad[each.item.id] = each.error
                 continue
+            item, power = each.item, each.kept
             items.append(item)
             spectra.append(power)
             rng = np.random.default_rng([seed, item.digest])
@@ -110,25 +107,18 @@ class Featurizer:
         groups = audio.by_recording([u for u in utterances if u.id in needed])
         pieces = [groups[first : first + 64] for first in range(0, len(groups), 64)]
 
-        def read(piece: list[list[Utterance]]) -> list[tuple[Item, Floats | BadRecording]]:
-            return [each for group in piece for each in self._spectra(group)]
+        def read(piece: list[list[Utterance]]) -> list[tuple[Item, Floats]]:
+            clips = map(Clip.without_fingerprint, self._clips(piece))
+            found = analyse(clips, self.frontend, whole=False)
+            return [(each.item, each.kept) for each in found if not isinstance(each, Failure)]
 
-        takes = {
-            item.id: (item, power)
-            for part in run.map("read", read, pieces, len)
-            for item, power in part
-        }
+        takes = {take[0].id: take for part in run.map("read", read, pieces, len) for take in part}
 
         def make(numbers: range) -> Batch:
             items, spectra = [], []
             for number in numbers:
                 rng = np.random.default_rng([run.seed, number])
-                own = [
-                    (i, p)
-                    for i, p in map(takes.__getitem__, strings[number])
-                    if not isinstance(p, BadRecording)
-                ]
-                if own:
+                if own := [takes[key] for key in strings[number] if key in takes]:
                     power = splice([p for _, p in own], self.frontend.settings.shift_seconds, rng)
                     spectra.append(self._perturber.string(power, rng))
                     label, key = " ".join(item.label for item, _ in own), f"splice#{number}"

@@ -18,9 +18,8 @@ def sound_vectors(chain: Chain, count: int, run: Run) -> Floats:
     whole = bool(chain.hmm and chain.hmm.fluent)
     spectra = list(made_up_sounds(count, frontend.settings, np.random.default_rng(run.seed)))
 
-    def work(piece: list[Floats]) -> list[Floats]:
-        frames = frontend.source.frames(piece, whole)
-        return [embedding(each, np.array([[0, len(each)]])) for each in frames]
+    def work(piece: list[Floats]) -> Floats:
+        return embedding(frontend.source.frames(piece, whole))
 
     pieces = [spectra[first : first + _PIECE] for first in range(0, count, _PIECE)]
-    return np.concatenate([row for rows in run.map("sounds", work, pieces, len) for row in rows])
+    return np.concatenate(list(run.map("sounds", work, pieces, len)))

@@ -1,0 +1,71 @@
+"""What is computed for many recordings at once is, to the last bit, what each gets alone."""
+
+import numpy as np
+import pytest
+from helpers import word
+
+from digitkern.base.ragged import Ragged
+from digitkern.base.settings import EmbedSettings, FeatureSettings
+from digitkern.data import fingerprints
+from digitkern.frontend.activity import stretches_of_each
+from digitkern.frontend.pipeline import FrontEnd
+from digitkern.numerics import fisher, gmm, subspace
+
+
+@pytest.fixture(scope="module")
+def signals():
+    """Words, a pair of them, noise, digital silence, and a single frame."""
+    rng = np.random.default_rng(0)
+    words = [word(n) + 10.0**-n * rng.standard_normal(len(word(n))) for n in range(1, 6)]
+    odd = [np.concatenate(words[2:4]), rng.standard_normal(9000), np.zeros(900), words[0][:150]]
+    return [each.astype(np.float32) for each in (*odd[:3], *words, odd[3], np.pad(word(), 3000))]
+
+
+@pytest.mark.parametrize("settings", [{}, {"use_energy": True}, {"feature_type": "lpcc"}])
+def test_endpoints_and_frames(signals, settings):
+    frontend = FrontEnd.build(FeatureSettings(**settings))
+    spectra = list(map(frontend.spectrum, signals))
+    assert frontend.endpoints_of_each(spectra) == list(map(frontend.endpoints, spectra))
+    for whole in (False, True):
+        for power, frames in zip(spectra, frontend.source.frames(spectra, whole), strict=True):
+            np.testing.assert_array_equal(frames, frontend.source.frames([power], whole)[0])
+
+
+def test_fingerprints(signals):
+    each = [fingerprints.Fingerprinter() for _ in signals]
+    for fingerprinter, samples in zip(each, signals, strict=True):
+        fingerprinter.add(samples)
+    alone = list(map(fingerprints.fingerprint, signals))
+    np.testing.assert_array_equal(fingerprints.values(each), alone)
+
+
+@pytest.mark.parametrize("settings", [{}, {"gradients": "full", "slices": 7}])
+def test_fisher_vectors(settings):
+    rng, settings = np.random.default_rng(0), EmbedSettings(**settings)
+    utterances = [rng.standard_normal((count, 39), np.float32) for count in (40, 1, 7, 333, 2, 61)]
+    mixtures = [gmm.initialise(utterances[3], 32, rng)]
+    spans = [np.array([[0, len(each)], [len(each) // 2, len(each)]]) for each in utterances]
+    alone = [
+        fisher.fisher_vectors(mixtures, [frames], [own], settings)
+        for frames, own in zip(utterances, spans, strict=True)
+    ]
+    together = fisher.fisher_vectors(mixtures, utterances, spans, settings)
+    np.testing.assert_array_equal(together, np.concatenate(alone))
+
+
+@pytest.mark.parametrize("width", [39, 3840, 20_001])
+def test_cosines(width):
+    rng = np.random.default_rng(0)
+    bases = np.linalg.qr(rng.standard_normal((3, width, 8), np.float32))[0].transpose(0, 2, 1)
+    vectors = np.concatenate([rng.standard_normal((30, width), np.float32), 50 * bases[0]])
+    whole = subspace.in_whole_numbers(bases)
+    alone = [subspace.cosines(row[None], whole)[0] for row in vectors]
+    np.testing.assert_array_equal(subspace.cosines(vectors, whole), alone)
+    exact = np.linalg.norm(bases @ vectors.T, axis=1) / np.linalg.norm(vectors, axis=1)
+    np.testing.assert_allclose(subspace.cosines(vectors, whole), exact.T, atol=2e-3)
+
+
+def test_a_stretch_never_runs_into_the_next_recording():
+    masks = [[0, 1, 0, 1], [1, 0, 0, 1, 1], [0]]
+    found = stretches_of_each(np.concatenate(masks) > 0, Ragged(masks), gap=1)
+    assert found == [[(1, 4)], [(0, 1), (3, 5)], []]
