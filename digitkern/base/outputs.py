@@ -9,6 +9,7 @@ import itertools
 import os
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -63,6 +64,17 @@ _is_libsvm = starts(rb"\d+ (0:1 )?1:\S+\s")
 RESULTS_CSV = Kind(
     "a table from --csv",
     headed("id", "speaker", "reference", "hypothesis", "correct", "confidence"),
+)
+SUSPECT_COLUMNS = (
+    *("id", "path", "start", "end", "speaker"),
+    *("label", "proposed", "confidence", "action"),
+)
+SUSPECTS = Kind(
+    "a table from --suspects with no action filled in",
+    lambda path: (
+        headed(*SUSPECT_COLUMNS)(path)
+        and all(row.endswith(b",") for row in path.read_bytes().splitlines()[1:])
+    ),
 )
 GRID_CSV = Kind(
     "a table from tabulate", starts(rb".*seeds,total,accuracy,accuracy_sd,wer,wer_sd\r?\n")
@@ -142,9 +154,11 @@ def check(outputs: Iterable[Output], inputs: Iterable[Path | str | None] = ()) -
 
 
 def _check_apart(paths: list[Path]) -> None:
-    for first, second in itertools.permutations(paths, 2):
-        if Path(os.path.realpath(second)).is_relative_to(os.path.realpath(first)):
-            raise UserError(f"{first} is needed for two outputs; give each a path of its own")
+    real = [Path(os.path.realpath(path)) for path in paths]
+    uses = Counter(each for path in real for each in (path, *path.parents))
+    for path, target in zip(paths, real, strict=True):
+        if uses[target] > 1:
+            raise UserError(f"{path} is needed for two outputs; give each a path of its own")
 
 
 def _check_not_inputs(paths: list[Path], inputs: Iterable[Path | str | None]) -> None:

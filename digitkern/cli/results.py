@@ -1,5 +1,6 @@
 """The forms in which `evaluate`, `crossval` and `recognize` give their results."""
 
+import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +9,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from digitkern.base.errors import listing
-from digitkern.base.outputs import REPORT, RESULTS_CSV, answers_to, figure_files, write_text
+from digitkern.base.errors import UserError, listing
+from digitkern.base.files import is_stream
+from digitkern.base.outputs import (
+    REPORT,
+    RESULTS_CSV,
+    SUSPECTS,
+    Output,
+    answers_to,
+    figure_files,
+    write_text,
+)
 from digitkern.cli.base import gather, option
 from digitkern.cli.options import PATH, Number, check_outputs, json_option, log
 
@@ -17,7 +27,7 @@ if TYPE_CHECKING:
     from digitkern.corpus.audio import Reading
     from digitkern.corpus.datadir import Utterance
     from digitkern.recognition.request import Request
-    from digitkern.scoring.evaluation import Evaluation
+    from digitkern.workflows.evaluate import Trial
 
 
 @dataclass(frozen=True)
@@ -54,16 +64,43 @@ form_options = gather(
 
 @dataclass(frozen=True)
 class ResultFiles:
+    """With several seeds or SNRs, each run has files of its own, named for what differs."""
+
     as_json: bool
     report: Path | None
     figures: Path | None
     csv: Path | None
     hyp: Path | None
+    suspects: Path | None
+    seeds: Sequence[int | None] = (None,)
+    snrs: Sequence[float | None] = (None,)
 
-    def check(self, inputs: Iterable[Path | str], references: Mapping[str, str]) -> None:
+    def tags(self, seed: int | None, snr: float | None) -> list[str]:
+        """What tells this run from the others, such as seed1 and snr10."""
+        level = "clean" if snr is None else f"snr{snr:g}"
+        return [f"seed{seed}"] * (len(self.seeds) > 1) + [level] * (len(self.snrs) > 1)
+
+    def of_run(self, seed: int | None, snr: float | None) -> "ResultFiles":
+        if not (tag := ".".join(self.tags(seed, snr))):
+            return self
+
+        def tagged(path: Path | None) -> Path | None:
+            if path and (is_stream(path) or path.is_dir()):
+                raise UserError(
+                    f"each seed and SNR has a file of its own, so {path} must be a file's name"
+                )
+            return path and path.with_name(f"{path.stem}.{tag}{path.suffix}")
+
+        report, csv, hyp, suspects = map(tagged, (self.report, self.csv, self.hyp, self.suspects))
+        figures = self.figures and self.figures / tag
+        return ResultFiles(self.as_json, report, figures, csv, hyp, suspects)
+
+    def check(self, inputs: Iterable[Path | str | None], references: Mapping[str, str]) -> None:
         """`references` has the words of each test utterance, by id."""
-        hyp = self.hyp, answers_to(lambda: references)
-        planned = [(self.report, REPORT), (self.csv, RESULTS_CSV), hyp, *figure_files(self.figures)]
+        planned: list[Output] = []
+        for own in itertools.starmap(self.of_run, itertools.product(self.seeds, self.snrs)):
+            planned += [(own.report, REPORT), (own.csv, RESULTS_CSV), (own.suspects, SUSPECTS)]
+            planned += [(own.hyp, answers_to(lambda: references)), *figure_files(own.figures)]
         check_outputs(planned, inputs)
 
 
@@ -79,31 +116,70 @@ result_options = gather(
     option(
         "--hyp", type=PATH, help="Write the answers as `id label` lines, for score and compare."
     ),
+    option(
+        "--suspects",
+        type=PATH,
+        help="Write a CSV table of the labels that may be wrong, to edit and give to mend.",
+    ),
 )
 
 
 def present(
-    evaluation: "Evaluation",
+    trials: Iterable["Trial"],
     title: str,
+    transcripts: Mapping[str, str],
     utterances: Sequence["Utterance"],
     reading: "Reading",
     outputs: ResultFiles,
-) -> None:
-    from digitkern.scoring import text
+) -> bool:
+    """Prints and writes each run's results as they come; whether some recording got no answer."""
+    from digitkern.scoring import grid, text
 
-    if unanswered := [f"{a.id}: {a.error}" for a in evaluation.answers if a.error]:
-        log.warning("no answer, and so an error, for:%s", listing(unanswered))
-    click.echo(json.dumps(evaluation.as_json()) if outputs.as_json else text.as_text(evaluation))
+    by_id, results, failed = {u.id: u for u in utterances}, [], False
+    for trial in trials:
+        evaluation = trial.evaluation
+        seed, snr, tally = evaluation.origin.seed, evaluation.snr, evaluation.tally
+        if unanswered := [f"{a.id}: {a.error}" for a in evaluation.answers if a.error]:
+            log.warning("no answer, and so an error, for:%s", listing(unanswered))
+            failed = True
+        name = " ".join(outputs.tags(seed, snr))
+        if outputs.as_json:
+            click.echo(json.dumps(evaluation.as_json()))
+        else:
+            shown = text.as_text(evaluation)
+            click.echo(f"== {name} ==\n{shown}\n" if name else shown)
+        own_title = f"{title}, {name}" if name else title
+        _write(trial, own_title, transcripts, by_id, reading, outputs.of_run(seed, snr))
+        rates = tally.accuracy, evaluation.errors.rate
+        results.append(grid.Result("", 0, {"snr": snr}, seed, tally.total, *rates))
+    if len(results) > 1:
+        (log.info if outputs.as_json else click.echo)(grid.as_text(grid.tabulate(results)))
+    return failed
+
+
+def _write(
+    trial: "Trial",
+    title: str,
+    transcripts: Mapping[str, str],
+    utterances: Mapping[str, "Utterance"],
+    reading: "Reading",
+    outputs: ResultFiles,
+) -> None:
+    from digitkern.scoring import suspects, text
+
+    evaluation = trial.evaluation
     if outputs.hyp:
         lines = (f"{a.id} {a.text}".rstrip() + "\n" for a in evaluation.answers)
-        kind = answers_to(lambda: {a.id: a.reference for a in evaluation.answers})
-        write_text(outputs.hyp, kind, "".join(lines))
+        write_text(outputs.hyp, answers_to(lambda: transcripts), "".join(lines))
     if outputs.csv:
         write_text(outputs.csv, RESULTS_CSV, "\ufeff" + text.as_csv(evaluation))  # for Excel
+    if outputs.suspects:
+        table = suspects.as_csv(evaluation, transcripts, utterances)
+        write_text(outputs.suspects, SUSPECTS, "\ufeff" + table)
     if outputs.report or outputs.figures:
         from digitkern.workflows.report import write_figures, write_report
 
         if outputs.report:
-            write_report(outputs.report, evaluation, title, utterances, reading)
+            write_report(outputs.report, trial, title, utterances, reading)
         if outputs.figures:
             write_figures(outputs.figures, evaluation)

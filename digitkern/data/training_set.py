@@ -33,6 +33,8 @@ class TrainingSet:
     fingerprints: Prints = field(default_factory=lambda: np.empty((0, 2), np.uint64))
     extents: Floats = field(default_factory=lambda: np.empty((0, 2)))
     limits: Mapping[str, Limits] = field(default_factory=dict)
+    copies: int | None = None  # perturbed ones of each recording; None if unknown
+    seed: int | None = None  # of the SVM
 
     def including(self, index: Index, limits: Mapping[str, Limits] = {}) -> "TrainingSet":
         """With these utterances too, each sound once."""
@@ -40,8 +42,9 @@ class TrainingSet:
             (index.copies == 0) & (index.ids == index.sources)
         ]  # aligned words are in already
         speakers = frozenset(real.speakers.tolist())
+        copies = int(index.copies[index.labels != "<unk>"].max(initial=0))  # wrong spans are none
         return self.union(
-            TrainingSet(speakers, real.digests, real.fingerprints, real.extents, limits)
+            TrainingSet(speakers, real.digests, real.fingerprints, real.extents, limits, copies)
         )
 
     def union(self, other: "TrainingSet") -> "TrainingSet":
@@ -52,6 +55,8 @@ class TrainingSet:
             np.concatenate([self.fingerprints, other.fingerprints])[firsts],
             np.concatenate([self.extents, other.extents])[firsts],
             {**self.limits, **other.limits},
+            max((n for n in (self.copies, other.copies) if n is not None), default=None),
+            self.seed,
         )
 
     def holds(self, index: Index) -> Bools:

@@ -1,20 +1,21 @@
 """A set of answers, scored."""
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from digitkern import __version__
 from digitkern.data.archive import NO_WORD
 from digitkern.data.index import Index
 from digitkern.data.training_set import TrainingSet
 from digitkern.scoring import statistics
 from digitkern.scoring.answers import Answer
-from digitkern.scoring.wer import Errors, count_errors
+from digitkern.scoring.wer import Errors, align, count_errors
 
 NO_ANSWER = "<none>"
 _FEWEST_SPEAKERS = 5  # for an interval over speakers
@@ -71,12 +72,36 @@ class Protocol:
         )
 
 
+class Origin(NamedTuple):
+    """What made a result."""
+
+    test: str = ""
+    seed: int | None = None  # of training
+    settings: Mapping[str, Any] = {}  # by the options' names, with underscores
+    version: str = __version__
+
+
 @dataclass(frozen=True)
 class Evaluation:
     answers: Sequence[Answer]
     protocol: Protocol
     skipped: Sequence[str] = ()
     folds: Sequence[Sequence[Answer]] = ()
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def snr(self) -> float | None:
+        """Of the noise that was added to the test audio, if any was."""
+        return self.origin.settings.get("snr")
+
+    @cached_property
+    def of_strings(self) -> bool:
+        return any(answer.is_string for answer in self.answers)
+
+    @property
+    def wrong(self) -> list[Answer]:
+        """The errors, most confident first."""
+        return sorted((a for a in self.answers if not a.correct), key=lambda a: -a.confidence)
 
     @property
     def adapted(self) -> int:
@@ -104,22 +129,26 @@ class Evaluation:
         return min(low, self.interval[0]), max(high, self.interval[1])
 
     @cached_property
-    def single(self) -> list[Answer]:
-        """The answers with one word of reference and no more than one of hypothesis."""
-        return [a for a in self.answers if len(a.reference.split()) == 1 and len(a.words) <= 1]
+    def pairs(self) -> Counter[tuple[str, str]]:
+        """How often each word said was aligned with each word heard; either may be NO_ANSWER."""
+        aligned = (align(a.reference.split(), a.text.split()) for a in self.answers)
+        return Counter(
+            (said or NO_ANSWER, heard or NO_ANSWER) for each in aligned for said, heard in each
+        )
 
     @cached_property
     def speakers(self) -> dict[str, Tally]:
-        return _tallies([a for a in self.answers if a.speaker], lambda answer: answer.speaker)
+        return _tallies((a.speaker, a.correct) for a in self.answers if a.speaker)
 
     @cached_property
     def labels(self) -> dict[str, Tally]:
-        return _tallies(self.single, lambda answer: answer.reference)
+        pairs = self.pairs.elements()
+        return _tallies((said, said == heard) for said, heard in pairs if said != NO_ANSWER)
 
     @cached_property
     def confusion(self) -> tuple[list[str], list[list[int]]]:
         """The labels, and a row for each as reference with a column for each as hypothesis."""
-        counts = Counter((a.reference, a.text or NO_ANSWER) for a in self.single)
+        counts = self.pairs
         names = sorted(
             {n for pair in counts for n in pair}, key=lambda n: (n in (NO_WORD, NO_ANSWER), n)
         )
@@ -127,12 +156,12 @@ class Evaluation:
 
     @property
     def frame_accuracy(self) -> float | None:
-        total = sum(sum(answer.frames.values()) for answer in self.single)
-        return sum(a.frames.get(a.reference, 0) for a in self.single) / total if total else None
+        total = sum(sum(answer.frames.values()) for answer in self.answers)
+        return sum(a.frames.get(a.reference, 0) for a in self.answers) / total if total else None
 
     @property
     def calibration_error(self) -> float | None:
-        if not (labelled := [answer for answer in self.single if answer.confidence]):
+        if not (labelled := [answer for answer in self.answers if answer.confidence]):
             return None
         confidences = np.array([answer.confidence for answer in labelled])
         return statistics.calibration_error(confidences, np.array([a.correct for a in labelled]))
@@ -164,14 +193,14 @@ class Evaluation:
             "speakers": {name: tally.as_json() for name, tally in self.speakers.items()},
             "labels": {name: tally.as_json() for name, tally in self.labels.items()},
             "confusion": {"labels": names, "matrix": matrix},
+            **self.origin._asdict(),
         }
 
 
-def _tallies(answers: Sequence[Answer], key: Callable[[Answer], str]) -> dict[str, Tally]:
-    groups = defaultdict(list)
-    for answer in answers:
-        groups[key(answer)].append(answer)
-    return {name: Tally.of(groups[name]) for name in sorted(groups)}
+def _tallies(outcomes: Iterable[tuple[str, bool]]) -> dict[str, Tally]:
+    counts = Counter(outcomes)
+    names = sorted({name for name, _ in counts})
+    return {n: Tally(counts[n, True], counts[n, True] + counts[n, False]) for n in names}
 
 
 def expecting_unknown(answers: Sequence[Answer], labels: Collection[str]) -> list[Answer]:

@@ -66,8 +66,11 @@ def speakers(evaluation: Evaluation) -> Figure:
 
 
 def rejection(evaluation: Evaluation) -> Figure:
+    """A single word is rejected by its score, and a string by its confidence."""
     tops = [[w.score for w in answer.words if w.score is not None] for answer in evaluation.answers]
     scores = np.array([min(each, default=-np.inf) for each in tops])
+    if evaluation.of_strings:
+        scores = np.array([answer.confidence for answer in evaluation.answers])
     correct = np.array([answer.correct for answer in evaluation.answers])
     rejected, error = error_against_rejection(scores, correct)
     figure = Figure((3.4, 3.2), layout="constrained")
@@ -84,7 +87,7 @@ def rejection(evaluation: Evaluation) -> Figure:
 
 def for_papers(evaluation: Evaluation) -> dict[str, Figure]:
     figures = {"rejection": rejection(evaluation)}
-    if evaluation.single:
+    if evaluation.pairs:
         figures["confusion"] = confusion(evaluation)
     if evaluation.speakers:
         figures["speakers"] = speakers(evaluation)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from digitkern.scoring import figures
 from digitkern.scoring.answers import Answer
-from digitkern.scoring.evaluation import NO_ANSWER, Evaluation, Tally
+from digitkern.scoring.evaluation import NO_ANSWER, Evaluation, Origin, Tally
+from digitkern.scoring.grid import shown
 from digitkern.scoring.text import breakdowns, headline
 
 MOST_ERRORS = 24
@@ -37,18 +38,24 @@ audio { width: 100%; height: 2rem }
 
 
 class Clip(NamedTuple):
-    png: bytes  # the spectrogram, with the endpoints
-    wav: bytes
+    """An utterance's audio. An archive has none, and a bad recording has only its place."""
+
+    place: str = ""  # its path, and its times if it is a segment
+    png: bytes = b""  # the spectrogram, with the endpoints
+    wav: bytes = b""
 
 
-def as_html(evaluation: Evaluation, title: str, clip_of: Callable[[Answer], Clip | None]) -> str:
+def as_html(evaluation: Evaluation, title: str, clip_of: Callable[[Answer], Clip]) -> str:
+    score, measure = evaluation.tally.accuracy, "accuracy"
     lines = [*headline(evaluation), evaluation.errors.lines()[0]]
+    if evaluation.of_strings:
+        score, measure, lines = evaluation.errors.rate, "word error rate", lines[-1:] + lines[:-1]
     tables = {name: _tallies(name, tallies) for name, tallies in breakdowns(evaluation).items()}
     curve = _image(
         figures.render(figures.rejection(evaluation), "png"), "Error against rejection", 300
     )
     panels = [
-        _section("Confusion matrix", _confusion(evaluation)) if evaluation.single else "",
+        _section("Confusion matrix", _confusion(evaluation)) if evaluation.pairs else "",
         _section("By speaker", tables.pop("speaker")) if "speaker" in tables else "",
         _section("Error against rejection", curve),
     ]
@@ -58,11 +65,12 @@ def as_html(evaluation: Evaluation, title: str, clip_of: Callable[[Answer], Clip
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(title)}</title><style>{_STYLE}</style>
 <h1>{escape(title)}</h1>
-<p class="score">{evaluation.tally.accuracy:.2%}</p>
+<p class="score">{score:.2%} <span class="note">{measure}</span></p>
 {"".join(f"<p>{escape(line)}</p>" for line in lines)}
 <div class="row">{"".join(panels)}</div>
 {_section("Worst errors", _errors(evaluation, clip_of))}
 <div class="row">{"".join(_section(f"By {name}", table) for name, table in tables.items())}</div>
+{_section("Made with", _origin(evaluation.origin))}
 </html>
 """
 
@@ -118,15 +126,24 @@ def _confusion(evaluation: Evaluation) -> str:
     return _table(["", *names], rows) + '<p class="note">Rows: said. Columns: recognised.</p>'
 
 
-def _errors(evaluation: Evaluation, clip_of: Callable[[Answer], Clip | None]) -> str:
-    wrong = sorted((a for a in evaluation.answers if not a.correct), key=lambda a: -a.confidence)
-    if not wrong:
+def _origin(origin: Origin) -> str:
+    seed = "unknown" if origin.seed is None else origin.seed
+    given = {name: value for name, value in origin.settings.items() if value not in (None, "")}
+    settings = ", ".join(f"{name.replace('_', '-')}={shown(v)}" for name, v in given.items())
+    return (
+        f"<p>digitkern {origin.version}, seed {seed}, tested on {_text(origin.test)}</p>"
+        f'<p class="note">{_text(settings)}</p>'
+    )
+
+
+def _errors(evaluation: Evaluation, clip_of: Callable[[Answer], Clip]) -> str:
+    if not (wrong := evaluation.wrong):
         return "<p>None.</p>"
     cards = []
     for answer in wrong[:MOST_ERRORS]:
         wide = ' class="wide"' if answer.is_string else ""
         media = '<p class="note">The audio is not at hand.</p>'
-        if clip := clip_of(answer):
+        if (clip := clip_of(answer)).wav:
             media = _image(
                 clip.png, "Spectrogram, with the detected endpoints", 910 if wide else 440
             )
@@ -135,10 +152,12 @@ def _errors(evaluation: Evaluation, clip_of: Callable[[Answer], Clip | None]) ->
         cards.append(
             f"<article{wide}><p>said <b>{_text(answer.reference)}</b>, got "
             f'<b>{_text(answer.text or NO_ANSWER)}</b></p><p class="note">{why}</p>'
-            f'<p class="note">{_text(answer.id)}</p>{media}</article>'
+            f'<p class="note">{_text(answer.id)}</p><p class="note">{_text(clip.place)}</p>'
+            f"{media}</article>"
         )
     return (
         f'<p class="note">{len(cards)} of {len(wrong)}, most confident first: listen to these, as '
-        "their labels may be wrong. Blue lines mark the detected endpoints.</p>"
+        "their labels may be wrong. <code>--suspects FILE.csv</code> writes the whole list, to "
+        "correct in a spreadsheet. Blue lines mark the detected endpoints.</p>"
         f'<div class="cards">{"".join(cards)}</div>'
     )

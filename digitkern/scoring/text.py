@@ -28,6 +28,10 @@ def headline(evaluation: Evaluation) -> list[str]:
     ]
     if (over_speakers := evaluation.speaker_interval) and over_speakers != (low, high):
         lines[0] += " ({:.2%} to {:.2%} over speakers)".format(*over_speakers)
+    if evaluation.of_strings:
+        lines.append("Accuracy is of whole strings; labels and confusions count aligned words.")
+    if evaluation.snr is not None:
+        lines.append(f"Noise was added to the test audio at an SNR of {evaluation.snr:g} dB.")
     if evaluation.frame_accuracy is not None:
         lines.append(f"Frame accuracy {evaluation.frame_accuracy:.2%}")
     lines.append(evaluation.protocol.description)

@@ -127,6 +127,7 @@ def _read_mixtures(reader: Reader, width: int) -> Mixtures | None:
 
 def _write_training_set(writer: Writer, group: str, training: TrainingSet) -> None:
     words = sorted(training.limits)
+    writer.put_json("training", {"copies": training.copies, "seed": training.seed})
     writer.put(group, {"speakers": np.array(sorted(training.speakers), str)})
     writer.put(group, {n: getattr(training, n) for n in ("digests", "fingerprints", "extents")})
     writer.put(group, {"words": np.array(words, str)})
@@ -144,6 +145,7 @@ def _read_training_set(reader: Reader) -> TrainingSet:
         reader.get(f"{group}/fingerprints", len(digests), 2),
         reader.get(f"{group}/extents", len(digests), 2),
         dict(zip(words.tolist(), map(Limits, *limits), strict=True)),
+        **reader.json("training") or {},
     )
 
 

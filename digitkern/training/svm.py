@@ -103,6 +103,7 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
         known = _calibrate(words[:, : len(labels)], truth[spoken], folds.by_speaker)
         classifier = dataclasses.replace(classifier, calibration=known)
     training = vectors.chain.training.including(vectors.index, word_limits(vectors.index))
+    training = dataclasses.replace(training, seed=run.seed)
     chain = dataclasses.replace(vectors.chain, training=training)
     return Model(chain, scorer_for(chain, classifier))
 

@@ -54,7 +54,8 @@ def enrol(
     decisions, _ = classifier.adaptable(scores.details)
     machine = adaptation.enrol(classifier.machine, scores.details, decisions, targets).collapsed()
     log.info("enrolled %d word(s) from %d recordings", len(words), len(features))
-    training = model.chain.training.including(features.index)
+    known = model.chain.training
+    training = dataclasses.replace(known.including(features.index), copies=known.copies)
     return Model(
         dataclasses.replace(model.chain, training=training),
         dataclasses.replace(scorer, classifier=dataclasses.replace(classifier, machine=machine)),

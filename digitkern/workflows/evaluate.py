@@ -2,21 +2,32 @@
 
 import dataclasses
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from digitkern.base.errors import UserError, listing
 from digitkern.base.run import Run
 from digitkern.corpus.audio import Reading, describe
 from digitkern.corpus.datadir import Utterance
+from digitkern.corpus.noise import Mixer
 from digitkern.data.archive import NO_WORD, Archive
 from digitkern.recognition.decoder import Decoder
 from digitkern.recognition.model import Model
 from digitkern.recognition.request import Request
 from digitkern.scoring.answers import Answer
-from digitkern.scoring.evaluation import Evaluation, Protocol, expecting_unknown
+from digitkern.scoring.evaluation import Evaluation, Origin, Protocol, expecting_unknown
 from digitkern.training.featurize import has_strings
+from digitkern.workflows.noisy import Noise, answers_in
+from digitkern.workflows.origin import origin_of
 
 log = logging.getLogger(__name__)
+
+
+class Trial(NamedTuple):
+    """The result for one seed and SNR, and what added its noise."""
+
+    evaluation: Evaluation
+    mixer: Mixer | None = None
 
 
 def on_audio(
@@ -25,23 +36,28 @@ def on_audio(
     name: str,
     reading: Reading,
     request: Request,
+    noise: Noise,
     run: Run,
-) -> Evaluation:
-    """Transcripts of several words turn sequence decoding on."""
+) -> Iterator[Trial]:
+    """A trial for each SNR. Transcripts of several words turn sequence decoding on."""
     if not (request.strings or model.fluent) and has_strings(utterances):
         log.info("%s has transcripts of several words, so it is decoded as with --sequence", name)
         request = dataclasses.replace(request, sequence=True)
     decoder = Decoder.of(model, request, run)
     _check_labelled({u.id: u.text for u in utterances}, name, decoder.strings)
-    answers, bad = decoder.utterances(utterances, reading), {}
-    if run.skip_bad:
-        pairs = zip(answers, utterances, strict=True)
-        bad = {a.id: describe(u, a.error) for a, u in pairs if a.error}
-        run.check_bad(bad, len(answers))
-    return _evaluation(model, [a for a in answers if a.id not in bad], list(bad), request)
+    for mixer in noise.mixers(model.frontend.settings.sample_frequency):
+        answers, bad = answers_in(mixer, decoder, utterances, reading), {}
+        if run.skip_bad:
+            pairs = zip(answers, utterances, strict=True)
+            bad = {a.id: describe(u, a.error) for a, u in pairs if a.error}
+            run.check_bad(bad, len(answers))
+        origin = origin_of(model, name, request, reading, noise.settings(mixer))
+        answers = [a for a in answers if a.id not in bad]
+        yield Trial(_evaluation(model, answers, list(bad), request, origin), mixer)
 
 
-def on_archive(model: Model, archive: Archive, request: Request, run: Run) -> Evaluation:
+def on_archive(model: Model, archive: Archive, request: Request, noise: Noise, run: Run) -> Trial:
+    noise.refuse_for(archive.name)
     texts = dict(zip(archive.index.ids.tolist(), archive.index.labels.tolist(), strict=True))
     _check_labelled(texts, archive.name, archive.whole)
     if not archive.whole and any(" " in text for text in texts.values()):
@@ -52,7 +68,8 @@ def on_archive(model: Model, archive: Archive, request: Request, run: Run) -> Ev
     if archive.skipped:
         log.warning("the archive lacks these, so they are not scored:%s", listing(archive.skipped))
     answers = Decoder.of(model, request, run).archive(archive)
-    return _evaluation(model, answers, archive.skipped, request)
+    origin = origin_of(model, archive.name, request, Reading(), noise.settings(None))
+    return Trial(_evaluation(model, answers, archive.skipped, request, origin))
 
 
 def _check_labelled(texts: Mapping[str, str], name: str, strings: bool) -> None:
@@ -83,9 +100,9 @@ def as_scored(
 
 
 def _evaluation(
-    model: Model, answers: list[Answer], skipped: Sequence[str], request: Request
+    model: Model, answers: list[Answer], skipped: Sequence[str], request: Request, origin: Origin
 ) -> Evaluation:
     if not answers:
         raise UserError("no recording is left to score")
     answers = as_scored(answers, model.labels, request, model.name)
-    return Evaluation(answers, Protocol.of_test(answers, model.chain.training), skipped)
+    return Evaluation(answers, Protocol.of_test(answers, model.chain.training), skipped, (), origin)

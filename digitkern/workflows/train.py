@@ -144,13 +144,20 @@ def train_corpus(
     corpus: Corpus, recipe: Recipe, reading: Reading, noise_dir: Path | None, run: Run
 ) -> Model:
     features, featurizer = training_features(corpus, recipe, reading, noise_dir, run)
-    if featurizer and recipe.system.splice and not features.whole and len(features):
-        splices = featurizer.splices(features.index, corpus.utterances, Spool, run)
-        hmm = train_hmm(dataclasses.replace(splices, name=features.name), recipe.hmm, run).hmm
-        features = dataclasses.replace(features, chain=dataclasses.replace(features.chain, hmm=hmm))
-    model = train(features, recipe, run)
+    model = train(with_spliced_hmm(features, featurizer, corpus, recipe, run), recipe, run)
     log.info("trained on %d of %d recordings", len(features.originals), len(corpus.rows))
     return model
+
+
+def with_spliced_hmm(
+    features: Archive, featurizer: Featurizer | None, corpus: Corpus, recipe: Recipe, run: Run
+) -> Archive:
+    """Isolated words whose audio is at hand gain HMMs, from made-up strings of just these words."""
+    if not (featurizer and recipe.system.splice and not features.whole and len(features)):
+        return features
+    splices = featurizer.splices(features.index, corpus.utterances, Spool, run)
+    hmm = train_hmm(dataclasses.replace(splices, name=features.name), recipe.hmm, run).hmm
+    return dataclasses.replace(features, chain=dataclasses.replace(features.chain, hmm=hmm))
 
 
 def train(features: Archive, recipe: Recipe, run: Run) -> Model:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -6,6 +7,7 @@ import click
 from digitkern.base.run import Run
 from digitkern.base.settings import Recipe
 from digitkern.cli.base import command, config_option, option
+from digitkern.cli.conditions import choices_file, seeds_from, seeds_option, test_noise_options
 from digitkern.cli.options import (
     PATH,
     Number,
@@ -15,6 +17,7 @@ from digitkern.cli.options import (
     request_options,
     run_options,
     seed_option,
+    sequence_options,
     skip_option,
 )
 from digitkern.cli.results import ResultFiles, present, result_options
@@ -22,6 +25,7 @@ from digitkern.cli.results import ResultFiles, present, result_options
 if TYPE_CHECKING:
     from digitkern.corpus.audio import Reading
     from digitkern.recognition.request import Request
+    from digitkern.workflows.noisy import Noise
 
 
 @command("crossval")
@@ -31,7 +35,9 @@ if TYPE_CHECKING:
     type=Number(int, 2, 1000),
     help="[default: one a speaker for up to 10 speakers; else 5]",
 )
-@request_options()
+@seeds_option
+@request_options(*sequence_options)
+@test_noise_options
 @result_options
 @config_option
 @reading_options
@@ -41,7 +47,9 @@ if TYPE_CHECKING:
 def main(
     data: Path,
     folds: int | None,
+    seeds: tuple[int, ...] | None,
     request: "Request",
+    noise: "Noise",
     outputs: ResultFiles,
     reading: "Reading",
     run: Run,
@@ -50,18 +58,21 @@ def main(
 ) -> None:
     """Trains as `train` does without each fold, and tests on that fold. DATA is a data directory or
     an archive of features. Each fold has whole speakers and its share of every word; if speakers
-    are unknown, the folds are of recordings.
+    are unknown, the folds are of recordings. With several seeds or SNRs, each run has output files
+    of its own, such as all.seed1.snr10.hyp for --hyp all.hyp.
 
     \b
-    Example:
-      digitkern crossval --report report.html data/all
+    Examples:
+      digitkern crossval --report report.html --suspects suspects.csv data/all
+      digitkern crossval --seeds 3 --test-noise noises --snr 10,clean data/all
     """
-    from digitkern.workflows.crossval import cross_validate
+    from digitkern.workflows.crossval import CrossValidation
     from digitkern.workflows.train import Corpus
 
     recipe.copies.check_noise(noise_dir)
-    corpus = Corpus.open(data)
-    outputs.check(corpus.paths, corpus.transcripts)
-    evaluation = cross_validate(corpus, recipe, folds, request, reading, noise_dir, run)
+    seeds, corpus = seeds_from(seeds, run.seed), Corpus.open(data)
+    outputs = replace(outputs, seeds=seeds, snrs=noise.snrs)
+    outputs.check([*corpus.paths, choices_file(request)], corpus.transcripts)
+    plan = CrossValidation(corpus, recipe, folds, request, reading, noise_dir, noise)
     title = f"Cross-validation on {data.resolve().name}"
-    present(evaluation, title, corpus.utterances, reading, outputs)
+    present(plan.trials(seeds, run), title, corpus.transcripts, corpus.utterances, reading, outputs)
