@@ -4,8 +4,14 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import pytest
 from helpers import DEMO, data_dir, demo_rows, program, run
+
+from digitkern.data.index import Item
+from digitkern.scoring import figures, report
+from digitkern.scoring.answers import Answer, Word
+from digitkern.scoring.evaluation import Evaluation, Protocol
 
 NASTY = "<img/src=x/onerror=document.title='owned'>$\\frac{$"
 
@@ -87,3 +93,29 @@ def test_a_report_from_an_archive_has_no_audio_and_figures_are_saved(model, misl
         for n in ("confusion", "speakers", "rejection")
         for f in ("pdf", "png")
     }
+
+
+def test_strings_are_scored_by_their_aligned_words():
+    def answer(said, heard, confidence):
+        words = tuple(map(Word, heard.split()))
+        return Answer(Item(said, said), words, confidence, is_string=True)
+
+    answers = [answer("a b c", "a c", 0.95), answer("a b", "a c", 0.95), answer("c", "c b", 0.25)]
+    evaluation = Evaluation([*answers, answer("b b", "b b", 0.95)], Protocol("unseen", ""))
+    names, matrix = evaluation.confusion
+    assert names == ["a", "b", "c", "<none>"]
+    assert matrix == [[2, 0, 0, 0], [0, 2, 1, 1], [0, 0, 2, 0], [0, 1, 0, 0]]
+    assert evaluation.labels == {"a": (2, 2), "b": (2, 4), "c": (2, 2)}
+    assert evaluation.calibration_error == pytest.approx((3 * 0.95 - 1 + 0.25) / 4)
+    page = report.as_html(evaluation, "title", lambda _: report.Clip())
+    assert re.search(r'class="score">37.50% <[^>]*>word error rate', page)
+
+
+def test_a_strings_words_stand_aligned_over_its_spectrogram():
+    words = Word("1", 1, 0.2, 0.6), Word("3", 1, 1.2, 1.6), Word("9", 1, 1.6, 2.0)
+    answer = Answer(Item("u", "1 2 3 4"), words, is_string=True)
+    [axes] = figures.spectrogram(np.ones((220, 129)), 0.01, 8000, answer).axes
+    texts = [text for text in axes.texts if text.get_position()[0]]
+    assert [text.get_text() for text in texts] == list("12341*39")
+    assert [t.get_position()[0] for t in texts] == pytest.approx(2 * [0.4, 0.9, 1.4, 1.8])
+    assert [text.get_color() == "black" for text in texts] == 2 * [True, False, True, False]

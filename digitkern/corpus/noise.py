@@ -67,7 +67,7 @@ class Mixer:
             return samples
         digest = hashlib.sha256(np.ascontiguousarray(samples).data).digest()
         rng = np.random.default_rng([self.seed, int.from_bytes(digest[:8])])
-        noise, places = self.noises[rng.integers(len(self.noises))], np.arange(len(samples))
+        noise, places = self.noises[int(rng.integers(len(self.noises)))], np.arange(len(samples))
         stretch = noise.take(rng.integers(len(noise)) + places, mode="wrap")
         if stretch.std() < _SILENT:  # a gap in the noise, which no gain would bring to the SNR
             stretch = noise.take(np.abs(noise).argmax() - len(samples) // 2 + places, mode="wrap")

@@ -133,7 +133,7 @@ def _label_words(
         "transform": axes.get_xaxis_transform(),
         "parse_math": False,
     }
-    for row, (height, name) in enumerate(((1.2, "said"), (1.05, "heard"))):
+    for row, (height, name) in enumerate(((1.22, "said"), (1.08, "heard"))):
         axes.text(0, height, f"{name}  ", ha="right", color="#566070", **style)
         for pair, middle in zip(pairs, middles, strict=True):
             if middle < seconds:

@@ -23,7 +23,7 @@ p { margin: .15rem 0 }
 .score { font-size: 2.4rem; font-weight: 650; line-height: 1.2 }
 .row { display: flex; flex-wrap: wrap; gap: 0 1.6rem; align-items: flex-start }
 .row section { max-width: 100% }
-.scroll { overflow: auto; scrollbar-gutter: stable; max-height: 20rem }
+.scroll { overflow: auto; scrollbar-gutter: stable; max-height: 25rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: .1rem .45rem; text-align: right }
 th[scope=row] { text-align: left }
@@ -123,7 +123,10 @@ def _confusion(evaluation: Evaluation) -> str:
         for said, row in zip(names, matrix, strict=True)
         if any(row)
     }
-    return _table(["", *names], rows) + '<p class="note">Rows: said. Columns: recognised.</p>'
+    note = "Rows: said. Columns: recognised."
+    if evaluation.of_strings:
+        note += f" {escape(NO_ANSWER)} marks insertions and deletions."
+    return _table(["", *names], rows) + f'<p class="note">{note}</p>'
 
 
 def _origin(origin: Origin) -> str:
@@ -150,14 +153,15 @@ def _errors(evaluation: Evaluation, clip_of: Callable[[Answer], Clip]) -> str:
             media += f'<audio controls src="{_data("audio/wav", clip.wav)}"></audio>'
         why = escape(answer.error or answer.reason) or f"confidence {answer.confidence:.2f}"
         cards.append(
-            f"<article{wide}><p>said <b>{_text(answer.reference)}</b>, got "
+            f"<article{wide}><p>said <b>{_text(answer.reference or NO_ANSWER)}</b>, got "
             f'<b>{_text(answer.text or NO_ANSWER)}</b></p><p class="note">{why}</p>'
             f'<p class="note">{_text(answer.id)}</p><p class="note">{_text(clip.place)}</p>'
             f"{media}</article>"
         )
+    missing = " A star stands for a word that one row lacks." * evaluation.of_strings
     return (
         f'<p class="note">{len(cards)} of {len(wrong)}, most confident first: listen to these, as '
         "their labels may be wrong. <code>--suspects FILE.csv</code> writes the whole list, to "
-        "correct in a spreadsheet. Blue lines mark the detected endpoints.</p>"
+        f"correct in a spreadsheet. Blue lines mark the detected endpoints.{missing}</p>"
         f'<div class="cards">{"".join(cards)}</div>'
     )

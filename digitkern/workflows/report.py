@@ -40,11 +40,12 @@ def write_report(
         if isinstance(samples, BadRecording) or not len(samples):
             return report.Clip(_place(utterance))
         samples = mixer(samples) if mixer else samples
+        cut = f" (the first {_LONGEST_CLIP} s of it)" * (len(samples) > _LONGEST_CLIP * rate)
         samples = samples[: _LONGEST_CLIP * rate]
         figure = figures.spectrogram(power_spectrum(samples, settings), shift, rate, answer)
         wav = io.BytesIO()
         soundfile.write(wav, 0.9 * samples / max(np.abs(samples).max(), 1e-6), rate, format="WAV")
-        return report.Clip(_place(utterance), figures.render(figure, "png"), wav.getvalue())
+        return report.Clip(_place(utterance) + cut, figures.render(figure, "png"), wav.getvalue())
 
     outputs.write_text(path, outputs.REPORT, report.as_html(evaluation, title, clip_of))
 
