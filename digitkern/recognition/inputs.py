@@ -1,7 +1,7 @@
 """Utterances' samples as the front end takes them, and what is noted of each on the way."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from digitkern.frontend.endpoint import Endpoints
 from digitkern.frontend.pipeline import FrontEnd
 
 _SHORTEST = 0.05  # seconds
+_BLOCK = 1 << 18  # samples
 _SILENT = 1e-6  # from lowest to highest sample, of a full scale of 2
 
 
@@ -52,13 +53,26 @@ class Clip:
         self._hash = hashlib.sha256()
         self.fingerprinter = Fingerprinter() if recording is None else None
         self._count, self._range = 0, 0.0
+        self._change: Callable[[Floats], Floats] | None = None
 
     def without_fingerprint(self) -> "Clip":
         """The clip, which saves the time of one if nobody will ask whether it was trained on."""
         self.fingerprinter = None
         return self
 
+    def through(self, change: Callable[[Floats], Floats]) -> "Clip":
+        """The clip with all its samples changed at once. Its item is still of the sound before."""
+        self._change = change
+        return self
+
     def blocks(self) -> Iterator[Floats]:
+        if not self._change:
+            yield from self._noted()
+        elif blocks := list(self._noted()):
+            samples = self._change(np.concatenate(blocks))
+            yield from np.split(samples, range(_BLOCK, len(samples), _BLOCK))
+
+    def _noted(self) -> Iterator[Floats]:
         for block in self._blocks:
             if len(block):
                 self._hash.update(np.ascontiguousarray(block).data)

@@ -14,7 +14,6 @@ from digitkern.corpus.audio import Reading
 from digitkern.corpus.datadir import Utterance
 from digitkern.corpus.noise import Mixer, noise_paths, read_noise, read_noise_folder
 from digitkern.data.fingerprints import fingerprint, overlapping
-from digitkern.data.index import Item
 from digitkern.recognition.decoder import Decoder, Opener
 from digitkern.recognition.inputs import Clip
 from digitkern.scoring.answers import Answer
@@ -22,7 +21,6 @@ from digitkern.scoring.answers import Answer
 log = logging.getLogger(__name__)
 
 _NOISE_SECONDS = 1800  # of the folder, in all
-_BLOCK = 1 << 18  # samples
 
 
 @dataclass(frozen=True)
@@ -74,23 +72,6 @@ def _sounds(paths: Sequence[Path], rate: int) -> tuple[np.ndarray, Floats]:
     return prints, np.tile([0, np.inf], (len(paths), 1))
 
 
-class _NoisyClip(Clip):
-    """It is known by its clean sound, as that is what a model may have been trained on."""
-
-    def __init__(self, clean: Clip, mixer: Mixer) -> None:
-        super().__init__(clean.utterance, self._mixed(clean, mixer), mixer.rate)
-        self._clean = clean
-
-    @staticmethod
-    def _mixed(clean: Clip, mixer: Mixer) -> Iterator[Floats]:
-        if blocks := list(clean.blocks()):
-            samples = mixer(np.concatenate(blocks))
-            yield from np.split(samples, range(_BLOCK, len(samples), _BLOCK))
-
-    def item(self) -> Item:
-        return self._clean.item()
-
-
 def answers_in(
     mixer: Mixer | None, decoder: Decoder, utterances: Sequence[Utterance], reading: Reading
 ) -> list[Answer]:
@@ -99,7 +80,7 @@ def answers_in(
         return decoder.utterances(utterances, reading)
 
     def noisy(opener: Opener) -> Iterator[Clip]:
-        return (_NoisyClip(clip, mixer) for clip in opener())
+        return (clip.through(mixer) for clip in opener())
 
     openers = [partial(noisy, opener) for opener in decoder.openers(utterances, reading)]
     answers = {answer.id: answer for answer in decoder.recordings(openers)}
