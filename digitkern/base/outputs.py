@@ -76,6 +76,8 @@ SUSPECTS = Kind(
         and all(row.endswith(b",") for row in path.read_bytes().splitlines()[1:])
     ),
 )
+ANSWER_COLUMNS = ("id", "channel", "text", "confidence", "reason", "heard", "error")
+ANSWERS_CSV = Kind("a table from recognize --csv", headed(*ANSWER_COLUMNS))
 GRID_CSV = Kind(
     "a table from tabulate", starts(rb".*seeds,total,accuracy,accuracy_sd,wer,wer_sd\r?\n")
 )
@@ -100,7 +102,7 @@ def scp_of(ark: str) -> Kind:
 
 _has_answer_form = starts(
     rb"# digitkern shard "
-    rb'|\{"id": ".*", "label": .*"(n_best|words|error)": '
+    rb'|\{"id": ".*, "label": .*"(n_best|words|error)": '
     rb"|\S+ \w+ \d+\.\d\d \d+\.\d\d \S+ [01]\.\d{3}\n"  # CTM
     rb"|(.*\t\n|\S+\n)*+(.*\t|\S+ )(\S+ [01]\.\d{4} ?)+\n"  # with confidences
 )

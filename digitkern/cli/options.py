@@ -134,21 +134,50 @@ def _reading(**fields: Any) -> "Reading":
     return Reading(**fields)
 
 
-reading_options = gather(
-    "reading",
-    _reading,
-    option(
-        "--allow-pipes",
-        is_flag=True,
-        envvar="DIGITKERN_ALLOW_PIPES",
-        show_envvar=True,
-        help="Run the shell commands in wav.scp.",
-    ),
+class _ChannelOrAll(Number):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return "all" if str(value).lower() == "all" else super().convert(value, param, ctx)
+
+
+def _reading_options(*channel: Parameter) -> Parameter:
+    raw = functools.partial(option, section="Audio with no header")
+    return gather(
+        "reading",
+        _reading,
+        option(
+            "--allow-pipes",
+            is_flag=True,
+            envvar="DIGITKERN_ALLOW_PIPES",
+            show_envvar=True,
+            help="Run the shell commands in wav.scp.",
+        ),
+        *channel,
+        raw("--raw-rate", type=Number(int, 2000, 768_000), help="Its rate, in Hz."),
+        raw(
+            "--raw-encoding",
+            metavar="NAME",
+            default="s16le",
+            type=lambda name: name.lower().replace("_", "").replace("-", ""),
+            help="As FFmpeg names it, such as s16le, s24le, s32le, f32le, u8, mulaw or alaw.",
+        ),
+        raw("--raw-channels", type=Number(int, 1, 64), default=1, help="Interleaved channels."),
+    )
+
+
+reading_options = _reading_options(
     option(
         "--channel",
         type=Number(int, 0, 63),
         help="Use only this channel, from 0.  [default: mix all]",
-    ),
+    )
+)
+# For `recognize`, which can also answer each channel apart.
+reading_options_but_channel = _reading_options()
+channel_or_all_option = option(
+    "--channel",
+    type=_ChannelOrAll(int, 0, 63),
+    metavar="N|all",
+    help="Use only this channel, from 0, or answer all, each apart.  [default: mix them]",
 )
 recipe_options = gather(
     "recipe",

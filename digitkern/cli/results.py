@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,7 @@ class AnswerForm:
     ctm: bool
     confidence: bool
     n_best: int | None
+    csv: Path | None = field(repr=False)  # no part of a shard's fingerprint
 
     def __post_init__(self) -> None:
         if self.ctm and self.as_json:
@@ -59,6 +60,7 @@ form_options = gather(
     option(
         "--ctm", is_flag=True, help="Print each word's times and confidence; implies --sequence."
     ),
+    option("--csv", type=PATH, help="Also write a table for a spreadsheet, with a row an answer."),
 )
 
 

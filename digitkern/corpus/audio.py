@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import numbers
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -44,7 +45,12 @@ class Reading:
     raw_channels: int = 1
 
     def __post_init__(self) -> None:
-        if self.raw_encoding not in pcm.ENCODINGS:
+        if not isinstance(self.allow_pipes, bool):
+            raise SettingError(f"allow_pipes must be True or False, not {self.allow_pipes!r}")
+        for name in ("channel", "raw_rate", "raw_channels"):
+            if not isinstance(value := getattr(self, name), numbers.Integral | None):
+                raise SettingError(f"{name} must be a whole number, not {value!r}")
+        if str(self.raw_encoding) not in pcm.ENCODINGS:
             raise SettingError(
                 f"--raw-encoding is {self.raw_encoding!r}; choose from {', '.join(pcm.ENCODINGS)}"
             )

@@ -39,7 +39,7 @@ class ActivityDetector:
         return self.settings.shift_seconds
 
     @cached_property
-    def _weights(self) -> Floats:
+    def weights(self) -> Floats:
         """(M,): each band's weight in loudness."""
         gains = emphasis_gain(self.settings) @ self.filterbank / self.filterbank.sum(axis=0)
         return np.asarray(gains**-self.thresholds.de_emphasis)
@@ -56,7 +56,7 @@ class ActivityDetector:
         noise = parts.spread(self._backgrounds(smooth, parts))
         contrast = (smooth / noise).sum(axis=1) / smooth.shape[1]
         smooth -= self.thresholds.headroom * noise
-        above = np.vecdot(np.maximum(smooth, 0, out=smooth), self._weights)
+        above = np.vecdot(np.maximum(smooth, 0, out=smooth), self.weights)
         stands_out = contrast > self.thresholds.least_snr
         return Activity(above * stands_out * parts.spread(peaks), contrast)
 
@@ -65,7 +65,7 @@ class ActivityDetector:
         limits = self.thresholds
         window = np.hanning(round(limits.swell_time / self.shift) + 2)[1:-1]
         margins = len(window) // 2, (len(window) - 1) // 2
-        total = np.pad(power @ self.filterbank @ self._weights, margins, "symmetric")
+        total = np.pad(power @ self.filterbank @ self.weights, margins, "symmetric")
         total = np.convolve(total, window, "valid")
         usual = np.sort(total)[len(total) // 5]
         least = (

@@ -54,6 +54,10 @@ class Decoder:
         return self.answerer.model
 
     @property
+    def rate(self) -> int:
+        return self.model.frontend.settings.sample_frequency
+
+    @property
     def strings(self) -> bool:
         return self.answerer.request.strings or self.model.fluent
 
@@ -64,9 +68,8 @@ class Decoder:
 
     def openers(self, utterances: Sequence[Utterance], reading: audio.Reading) -> list[Opener]:
         reading.check(utterances)
-        rate = self.model.frontend.settings.sample_frequency
         groups = audio.by_recording(utterances)
-        return [partial(read_clips, group, rate, reading, self.longest) for group in groups]
+        return [partial(read_clips, group, self.rate, reading, self.longest) for group in groups]
 
     def utterances(self, utterances: Sequence[Utterance], reading: audio.Reading) -> list[Answer]:
         """An answer for each utterance, in order. Each recording is read only once."""

@@ -1,21 +1,28 @@
 """Utterances' samples as the front end takes them, and what is noted of each on the way."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from digitkern.base.arrays import Floats
-from digitkern.base.errors import BadRecording
+from digitkern.base.errors import BadRecording, UserError
 from digitkern.corpus import audio
-from digitkern.corpus.datadir import Utterance, is_pipe
+from digitkern.corpus.datadir import Utterance, is_pipe, read_data_dir
+from digitkern.corpus.mono import end_to_end
 from digitkern.data import fingerprints
 from digitkern.data.fingerprints import Fingerprinter, Prints, fingerprint
 from digitkern.data.index import Item
 from digitkern.frontend.endpoint import Endpoints
 from digitkern.frontend.pipeline import FrontEnd
+
+log = logging.getLogger(__name__)
+
+SILENT = "silent: the signal never changes"
 
 _SHORTEST = 0.05  # seconds
 _BLOCK = 1 << 18  # samples
@@ -34,7 +41,7 @@ def _check_audible(seconds: float, swing: float) -> None:
     if seconds < _SHORTEST:
         raise BadRecording(f"too short: {seconds:.4f} s, and the least is {_SHORTEST} s")
     if swing < _SILENT:
-        raise Silent("silent: the signal never changes")
+        raise Silent(SILENT)
 
 
 class Clip:
@@ -49,7 +56,7 @@ class Clip:
         recording: Prints | None = None,  # its fingerprint, if the utterance is a segment
     ) -> None:
         self.utterance, self._blocks, self._rate = utterance, blocks, rate
-        self._channel, self._recording = channel, recording
+        self.channel, self._recording = channel, recording
         self._hash = hashlib.sha256()
         self.fingerprinter = Fingerprinter() if recording is None else None
         self._count, self._range = 0, 0.0
@@ -92,7 +99,8 @@ class Clip:
         _check_audible(self._count / self._rate, self._range)
 
     def failure(self, error: BadRecording) -> "Failure":
-        return Failure(Item(self.utterance.id, self.utterance.text, self.utterance.speaker), error)
+        key, text, speaker = self.utterance.id, self.utterance.text, self.utterance.speaker
+        return Failure(Item(key, text, speaker, channel=self.channel), error)
 
     def item(self, own: Sequence[int] = (0, 0)) -> Item:
         """Of what has been read, whose `own` fingerprint is given."""
@@ -105,7 +113,7 @@ class Clip:
             source=utterance.id,
             digest=int.from_bytes(self._hash.digest()[:8]),
             recording=segment.recording if segment else "",
-            channel=self._channel,
+            channel=self.channel,
             extent=(start, start + self._count / self._rate),
             fingerprint=own if self._recording is None else self._recording.tolist(),
         )
@@ -128,18 +136,50 @@ def read_clips(
 ) -> Iterator[Clip]:
     """The utterances of one recording, as `audio.by_recording` groups them."""
     first, reading = group[0], reading.of(group[0])
-    channel = reading.channel or 0
-    if not first.segment:
-        yield Clip(first, _streamed(first.source, rate, reading, longest), rate, channel)
+    limit = audio.LONGEST_RECORDING if first.segment else longest
+    blocks = _streamed(first.source, rate, reading, limit)
+    return clips_of(group, blocks, rate, reading.channel or 0, longest)
+
+
+def clips_of(
+    group: Sequence[Utterance], blocks: Iterable[Floats], rate: int, channel: int, longest: float
+) -> Iterator[Clip]:
+    """From the blocks of one channel of the utterances' recording."""
+    if not group[0].segment:
+        yield Clip(group[0], blocks, rate, channel)
         return
     try:
-        samples = audio.read_samples(first.source, rate, reading, audio.LONGEST_RECORDING)
+        samples = end_to_end(list(blocks))
     except BadRecording as error:
-        yield from (Clip(utterance, _failing(error), rate) for utterance in group)
+        yield from failed_clips(group, error, rate, channel)
         return
     whole = fingerprint(samples)
     for utterance in group:
         yield Clip(utterance, _segment(samples, rate, utterance, longest), rate, channel, whole)
+
+
+def failed_clips(
+    group: Sequence[Utterance], error: BadRecording, rate: int, channel: int = 0
+) -> list[Clip]:
+    return [Clip(utterance, _failing(error), rate, channel) for utterance in group]
+
+
+def is_data_dir(folder: Path) -> bool:
+    return (folder / "wav.scp").exists()
+
+
+def folder_utterances(folder: Path) -> list[Utterance]:
+    """Those of a data directory; or else one for each audio file, at any depth, by its path."""
+    if is_data_dir(folder):
+        return read_data_dir(folder, text=False)
+    from digitkern.corpus.importing import is_audio_name, visible_files
+
+    files = list(visible_files(folder))
+    if not (found := [file_utterance(str(path)) for path in files if is_audio_name(path)]):
+        raise UserError(f"{folder} has no audio files, and no wav.scp to make it a data directory")
+    if others := [path for path in files if not is_audio_name(path)]:
+        log.info("passed over %d file(s) not named as audio, such as %s", len(others), others[0])
+    return found
 
 
 def file_utterance(path: str) -> Utterance:

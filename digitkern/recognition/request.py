@@ -1,11 +1,14 @@
 """What is asked of the recogniser."""
 
+import numbers
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from digitkern.base.errors import SettingError, UserError
+from digitkern.corpus.choices import ChoiceList, all_digits
 from digitkern.decoding import grammars
 from digitkern.recognition.model import Model
 
@@ -23,7 +26,7 @@ class Request:
     n_best: int = 1
     sequence: bool = False
     num_words: int | str | tuple[int, int] | None = None  # such as 4, "4-6" or (4, 6)
-    choices: str | os.PathLike[str] | Iterable[str] | None = None  # a file, or the strings
+    choices: str | os.PathLike[str] | Iterable[str] | ChoiceList | None = None  # read at once
     check: str | None = None
 
     def __post_init__(self) -> None:
@@ -31,7 +34,19 @@ class Request:
             raise SettingError(f"--n-best must be a whole number from 1 up, not {self.n_best!r}")
         if self.check not in (None, *CHECKS):
             raise SettingError(f"--check must be {' or '.join(CHECKS)}, not {self.check!r}")
+        for name in ("adapt", "reject", "sequence"):
+            if getattr(self, name) not in (True, False):
+                raise SettingError(f"{name} must be True or False, not {getattr(self, name)!r}")
+        least = self.reject_threshold
+        if not (least is None or (isinstance(least, numbers.Real) and least == least)):
+            raise SettingError(f"--reject-threshold must be a number, not {least!r}")
         self._word_count()
+        if not (self.choices is None or isinstance(self.choices, ChoiceList)):
+            object.__setattr__(self, "choices", ChoiceList(self.choices))
+
+    @property
+    def choices_file(self) -> Path | None:
+        return self.choices.path if isinstance(self.choices, ChoiceList) else None
 
     @property
     def rejecting(self) -> bool:
@@ -62,13 +77,10 @@ class Request:
         parts: list[grammars.Grammar] = []
         if count := self._word_count():
             parts.append(count)
-        if self.choices is not None or self.check:
-            from digitkern.corpus import choices
-
-            if self.choices is not None:
-                parts.append(grammars.Choices(*choices.spelt(self.choices, model.labels)))
-            if self.check:
-                parts.append(grammars.Luhn(choices.all_digits(model.labels, model.name)))
+        if isinstance(self.choices, ChoiceList):
+            parts.append(grammars.Choices(*self.choices.spelt(model.labels)))
+        if self.check:
+            parts.append(grammars.Luhn(all_digits(model.labels, model.name)))
         return grammars.AllOf(parts) if parts[1:] else (*parts, grammars.AnyWords())[0]
 
     def _word_count(self) -> grammars.WordCount | None:

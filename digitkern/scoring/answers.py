@@ -42,6 +42,21 @@ class Answer(NamedTuple):
         return self.item.speaker
 
     @property
+    def channel(self) -> int:
+        return self.item.channel
+
+    @property
+    def start(self) -> float | None:
+        """Of the first word, in seconds; or else of the sound, if that is known."""
+        start = self.words[0].start if self.words else None
+        return self.item.onset if start is None and self.item.duration else start
+
+    @property
+    def end(self) -> float | None:
+        end, item = self.words[-1].end if self.words else None, self.item
+        return item.onset + item.duration if end is None and item.duration else end
+
+    @property
     def reference(self) -> str:
         return self.item.label
 

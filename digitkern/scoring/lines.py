@@ -1,8 +1,12 @@
 """The forms in which `recognize` prints an answer."""
 
+import csv
+import io
 import json
+from collections.abc import Iterable
 from typing import Any
 
+from digitkern.base.outputs import ANSWER_COLUMNS
 from digitkern.data.archive import Archive
 from digitkern.scoring.answers import Alternative, Answer, Word
 
@@ -28,9 +32,10 @@ def n_best_lines(answer: Answer, separator: str) -> list[str]:
     ]
 
 
-def json_line(answer: Answer) -> str:
+def json_line(answer: Answer, **place: float | None) -> str:
+    """`place` has any fields that say where in its recording the answer lies."""
     if answer.error:
-        return json.dumps({"id": answer.id, "label": None, "error": answer.error})
+        return json.dumps({"id": answer.id, **place, "label": None, "error": answer.error})
     words = list(map(_word_json, answer.words))
     body = (
         {
@@ -43,7 +48,7 @@ def json_line(answer: Answer) -> str:
         else words[0]
     )
     notes = {name: text for name in ("reason", "heard") if (text := getattr(answer, name))}
-    return json.dumps({"id": answer.id, **body, **notes})
+    return json.dumps({"id": answer.id, **place, **body, **notes})
 
 
 def _word_json(word: Word) -> dict[str, Any]:
@@ -71,6 +76,20 @@ def ctm_lines(answer: Answer) -> list[str]:
         for word in answer.words
         if word.start is not None and word.end is not None
     ]
+
+
+def csv_table(answers: Iterable[Answer], channels: bool) -> str:
+    """A row an answer, after the mark that Excel needs. A mix of channels has no number."""
+    from digitkern.scoring.text import inert
+
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(ANSWER_COLUMNS)
+    for a in answers:
+        key, text, *notes = map(inert, (a.id, a.text, a.reason, a.heard, a.error))
+        confidence = "" if a.error else f"{a.confidence:.4f}"
+        writer.writerow([key, a.channel if channels else "", text, confidence, *notes])
+    return "\ufeff" + buffer.getvalue()
 
 
 def alignment_ctm(aligned: Archive) -> str:

@@ -2,11 +2,16 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 
 from digitkern.scoring.evaluation import Evaluation, Tally
 
 _MOST_IN_MATRIX = 40
+_ALTERED = re.compile(
+    r"0\d+|\d{12,}|\d*[.,]\d+|\d+[eE][-+]?\d+"  # numbers that would not be shown as written
+    r"|\d{1,4}[-/:.]\d{1,2}([-/:.]\d{1,4})?"  # dates and times
+)
 
 
 def table(rows: Sequence[Sequence[object]]) -> list[str]:
@@ -89,5 +94,6 @@ def as_csv(evaluation: Evaluation) -> str:
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    """Text that a spreadsheet will neither run as a formula nor rewrite, as it would 007."""
+    risky = text.startswith(("=", "+", "-", "@", "\t", "\r", "'")) or _ALTERED.fullmatch(text)
+    return "'" + text if risky else text
