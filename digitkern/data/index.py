@@ -35,7 +35,7 @@ class Item(NamedTuple):
 
 
 _TYPES = "U U U U i4 u8 f4 f4 f4 f4 U i4 f8 u8".split()  # noqa: SIM905
-SHAPES = [(2,) if isinstance(blank, tuple) else () for blank in Item("")]
+_SHAPES = [(2,) if isinstance(blank, tuple) else () for blank in Item("")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Index:
     def of(cls, items: Sequence[Item]) -> "Index":
         columns: list[Any] = [
             np.array([item[at] for item in items], kind).reshape(len(items), *shape)
-            for at, (kind, shape) in enumerate(zip(_TYPES, SHAPES, strict=True))
+            for at, (kind, shape) in enumerate(zip(_TYPES, _SHAPES, strict=True))
         ]
         return cls(*columns)
 

@@ -11,7 +11,7 @@ from digitkern.base.arrays import Ints
 from digitkern.base.errors import UserError
 from digitkern.data import shards
 from digitkern.data.archive import Archive, OpenSink, WordSpans, joined
-from digitkern.data.index import SHAPES, Index
+from digitkern.data.index import Index
 from digitkern.store import hdf
 from digitkern.store.chains import read_chain, read_shard, write_chain, write_shard
 from digitkern.store.migrations import open_file
@@ -40,12 +40,11 @@ def read_archive(path: Path, *kinds: str) -> Archive:
     with reader.guard():
         chain = read_chain(reader)
         rows = reader.matrix(_MATRIX[reader.kind], chain.width)
-        offsets = reader.get("offsets", None)
+        offsets = reader.get("offsets", None, of=int)
         lengths = np.diff(offsets)
         if offsets[0] != 0 or offsets[-1] != rows.shape[0] or (lengths < 1).any():
             raise ValueError("the offsets do not fit the matrix")
-        columns = zip(dataclasses.fields(Index), SHAPES, strict=True)
-        index = Index(*(reader.get(f.name, len(lengths), *shape) for f, shape in columns))
+        index = _read_index(reader, len(lengths))
         return Archive(
             chain,
             index,
@@ -53,20 +52,30 @@ def read_archive(path: Path, *kinds: str) -> Archive:
             offsets[:-1],
             lengths,
             bool(reader.json("whole")),
-            _read_spans(reader, offsets) if reader.has("spans/rows") else None,
-            tuple(reader.get("skipped", None).tolist()),
+            _read_spans(reader, offsets) if reader.has("spans") else None,
+            tuple(reader.get("skipped", None, of=str).tolist()),
             read_shard(reader),
             str(path),
         )
 
 
+def _read_index(reader: hdf.Reader, count: int) -> Index:
+    types = {"U": str, "i": int, "u": int, "f": float}
+    return Index(
+        *(
+            reader.get(name, count, *empty.shape[1:], of=types[empty.dtype.kind])
+            for name, empty in vars(Index.of([])).items()
+        )
+    )
+
+
 def _read_spans(reader: hdf.Reader, offsets: Ints) -> WordSpans:
-    rows = reader.get("spans/rows", None, 2)
+    rows = reader.get("spans/rows", None, 2, of=int)
     starts, ends = rows.T
     limits = offsets[np.searchsorted(offsets, starts, "right")]
     if (np.diff(starts, prepend=0) < 0).any() or ((ends <= starts) | (ends > limits)).any():
         raise ValueError("the word spans do not fit the utterances")
-    return WordSpans(rows, reader.get("spans/labels", len(rows)))
+    return WordSpans(rows, reader.get("spans/labels", len(rows), of=str))
 
 
 def read_archives(paths: Sequence[Path], *kinds: str) -> Archive:

@@ -14,7 +14,7 @@ from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.thresholds import Thresholds
 from digitkern.numerics.gmm import Gmm
 from digitkern.numerics.hmm import WordHmms
-from digitkern.store.hdf import Reader, Writer
+from digitkern.store.hdf import Reader, Writer, record
 
 
 def write_chain(writer: Writer, chain: Chain, has_svm: bool = False) -> None:
@@ -52,7 +52,7 @@ def _read_frontend(reader: Reader, width: int) -> FrontEnd | None:
         return None
     settings, values = FeatureSettings(**stored), reader.json("thresholds")
     groups = {
-        name: dataclasses.replace(group, **values.get(name, {}))
+        name: record(type(group), dict(values).get(name, {}))
         for name, group in vars(Thresholds()).items()
     }
     frontend = FrontEnd(settings, reader.group("frontend"), Thresholds(**groups))
@@ -75,25 +75,31 @@ def _write_hmm(writer: Writer, model: AcousticModel) -> None:
 def _read_hmm(reader: Reader, width: int) -> AcousticModel | None:
     if not (stored := reader.json("hmm_settings")):
         return None
-    labels = tuple(reader.get("hmm/labels", None).tolist())
-    states, components = (reader.get(f"hmm/{n}", len(labels) + 1) for n in ("states", "components"))
+    labels = tuple(reader.get("hmm/labels", None, of=str).tolist())
+    states, components = (
+        reader.get(f"hmm/{n}", len(labels) + 1, of=int) for n in ("states", "components")
+    )
     projection = reader.get("hmm/projection", width, None)
     shape = int(states @ components), projection.shape[1]
     weights, variances = reader.get("hmm/weights", shape[0]), reader.get("hmm/variances", *shape)
     durations = reader.get("hmm/durations", len(labels), 2)
-    counts = reader.get("hmm/counts", len(labels))
+    counts = reader.get("hmm/counts", len(labels), of=int)
     if min(a.min() for a in (states, components, weights, variances, durations[:, 1], counts)) <= 0:
         raise ValueError("a size, a weight or a variance is not positive")
-    return AcousticModel(
-        HmmSettings(**stored),
-        labels,
-        WordHmms(states, components, weights, reader.get("hmm/means", *shape), variances),
-        reader.get("hmm/centre", width),
-        projection,
-        durations,
-        counts,
-        **reader.json("hmm"),
+    model = record(
+        AcousticModel,
+        reader.json("hmm"),
+        settings=HmmSettings(**stored),
+        labels=labels,
+        hmms=WordHmms(states, components, weights, reader.get("hmm/means", *shape), variances),
+        centre=reader.get("hmm/centre", width),
+        projection=projection,
+        durations=durations,
+        counts=counts,
     )
+    if states[-1] != 1 or model.frame_shift <= 0:
+        raise ValueError("silence has several states, or the frame shift is not positive")
+    return model
 
 
 def _write_mixtures(writer: Writer, mixtures: Mixtures) -> None:
@@ -110,7 +116,7 @@ def _write_mixtures(writer: Writer, mixtures: Mixtures) -> None:
 def _read_mixtures(reader: Reader, width: int) -> Mixtures | None:
     if not (stored := reader.json("gmm_settings")):
         return None
-    settings, labels = GmmSettings(**stored), tuple(reader.get("gmm/labels", None).tolist())
+    settings, labels = GmmSettings(**stored), tuple(reader.get("gmm/labels", None, of=str).tolist())
     shape = len(labels) or 1, settings.num_gauss
     weights = reader.get("gmm/weights", *shape)
     means, variances = (reader.get(f"gmm/{name}", *shape, width) for name in ("means", "variances"))
@@ -135,14 +141,15 @@ def _write_training_set(writer: Writer, group: str, training: TrainingSet) -> No
 
 
 def _read_training_set(reader: Reader) -> TrainingSet:
-    if not (group := next((g for g in ("svm", "gmm", "hmm") if reader.has(f"{g}/digests")), "")):
+    if not (group := next((g for g in ("svm", "gmm", "hmm") if reader.has(g)), "")):
         return TrainingSet()
-    digests, words = reader.get(f"{group}/digests", None), reader.get(f"{group}/words", None)
+    digests = reader.get(f"{group}/digests", None, of=int)
+    words = reader.get(f"{group}/words", None, of=str)
     limits = (reader.get(f"{group}/{name}", len(words)).tolist() for name in Limits._fields)
     return TrainingSet(
-        frozenset(reader.get(f"{group}/speakers", None).tolist()),
+        frozenset(reader.get(f"{group}/speakers", None, of=str).tolist()),
         digests,
-        reader.get(f"{group}/fingerprints", len(digests), 2),
+        reader.get(f"{group}/fingerprints", len(digests), 2, of=int),
         reader.get(f"{group}/extents", len(digests), 2),
         dict(zip(words.tolist(), map(Limits, *limits), strict=True)),
         **reader.json("training") or {},
@@ -155,4 +162,4 @@ def write_shard(writer: Writer, shard: Shard | None) -> None:
 
 
 def read_shard(reader: Reader) -> Shard | None:
-    return Shard(**stored) if (stored := reader.json("shard")) else None
+    return record(Shard, stored) if (stored := reader.json("shard")) else None

@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_type_hints
 
 import h5py
 import numpy as np
@@ -26,7 +27,10 @@ KINDS = {
 }
 _CHUNK_BYTES = 1 << 16
 _BUFFER_BYTES = 1 << 22
-_DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, SettingError)
+_DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, SettingError)
+_CONTENTS = {str: ("SU", "text"), int: ("iu", "whole numbers"), float: ("biuf", "numbers")}
+
+Record = TypeVar("Record")
 
 
 class Writer:
@@ -238,25 +242,41 @@ class Reader:
         }
 
     def has(self, name: str) -> bool:
-        return name in self._datasets
+        """Whether there is such a dataset, or such a group."""
+        return name in self._datasets or name in self._file
 
-    def get(self, name: str, *shape: int | None) -> NDArray[Any]:
-        """A whole dataset, which must have this shape; None stands for any size."""
-        dataset = self._shaped(name, shape)
-        array = np.asarray(dataset[()])
+    def get(self, name: str, *shape: int | None, of: type = float) -> NDArray[Any]:
+        """A whole dataset, which must have this shape and type; None stands for any size."""
+        array = np.asarray(self._shaped(name, shape, of)[()])
         if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise ValueError(f"{name} holds NaN or infinity")
         return np.strings.decode(array, "utf-8") if array.dtype.kind == "S" else array
 
     def matrix(self, name: str, width: int) -> "StoredMatrix":
-        return StoredMatrix(self, self._shaped(name, (None, width)))
+        return StoredMatrix(self, self._shaped(name, (None, width), float))
 
-    def _shaped(self, name: str, shape: tuple[int | None, ...]) -> h5py.Dataset:
+    def _shaped(self, name: str, shape: tuple[int | None, ...], of: type) -> h5py.Dataset:
         dataset = self._datasets[name]
         sizes = zip(dataset.shape, shape, strict=False)
         if dataset.ndim != len(shape) or any(want not in (None, got) for got, want in sizes):
             raise ValueError(f"{name} has shape {dataset.shape}, not {shape}")
+        kinds, contents = _CONTENTS[of]
+        if dataset.dtype.kind not in kinds:
+            raise ValueError(f"{name} does not hold {contents}")
         return dataset
+
+
+def record(kind: type[Record], stored: object, **arrays: object) -> Record:
+    """A dataclass or named tuple from a JSON object, whose values must have their fields' types."""
+    if not isinstance(stored, dict):
+        raise ValueError(f"expected the values of {kind.__name__}, not {stored!r}")
+    for name, wanted in get_type_hints(kind).items():
+        if name in stored:
+            value = stored[name]
+            number = type(value) in (int, float) and math.isfinite(value)
+            if not (number if wanted is float else type(value) is wanted):
+                raise ValueError(f"{name} must be of type {wanted.__name__}, not {value!r}")
+    return kind(**stored, **arrays)
 
 
 class StoredMatrix:

@@ -25,23 +25,29 @@ def _from_version_1(reader: Reader) -> None:
         reader.override_json("thresholds", {"endpoints": {"keep_all": False}})
     if settings := reader.json("svm_settings"):
         reader.override_json("svm_settings", settings | {"other_sounds": 0})
-    if calibration := reader.json("calibration"):
+    if calibration := dict(reader.json("calibration") or {}):
         calibration["scale"] = calibration.pop("sharpness")
         reader.override_json("calibration", calibration)
     if reader.has("ids"):
-        count = len(reader.get("ids", None))
+        count = len(reader.get("ids", None, of=str))
         zeros = np.zeros(count, np.int32)
         reader.override(onsets=zeros.astype(np.float32), channels=zeros, **_no_fingerprints(count))
         reader.override(recordings=np.full(count, ""))
 
     # The GMM and the SVM each told what they were fitted on, with one set of limits for all labels.
+    limits = "duration", "pause", "steady"
     if groups := [group for group in ("gmm", "svm") if reader.has(f"{group}/digests")]:
         columns = {
-            name: np.concatenate([reader.get(f"{group}/{name}", None) for group in groups])
-            for name in ("speakers", "digests", "duration", "pause", "steady")
+            name: np.concatenate([reader.get(f"{group}/{name}", None, of=of) for group in groups])
+            for name, of in {
+                "speakers": str,
+                "digests": int,
+                **dict.fromkeys(limits, float),
+            }.items()
         }
-        digests, words = np.unique(columns["digests"]), reader.get(f"{groups[-1]}/labels", None)
-        arrays = {name: np.full(len(words), columns[name].max()) for name in list(columns)[2:]}
+        digests = np.unique(columns["digests"])
+        words = reader.get(f"{groups[-1]}/labels", None, of=str)
+        arrays = {name: np.full(len(words), columns[name].max()) for name in limits}
         arrays |= {"speakers": columns["speakers"], "digests": digests, "words": words}
         arrays |= _no_fingerprints(len(digests))
         reader.override(**{f"{groups[-1]}/{name}": array for name, array in arrays.items()})

@@ -126,19 +126,19 @@ def read_model(path: Path) -> Model:
 
 def _read_classifier(reader: hdf.Reader, width: int) -> Classifier:
     settings = SvmSettings(**reader.json("svm_settings"))
-    labels = tuple(reader.get("svm/labels", None).tolist())
+    labels = tuple(reader.get("svm/labels", None, of=str).tolist())
     count = reader.get("svm/coding", len(labels), None).shape[1]
     other = None
     if stored := reader.json("no_word_rule"):
         parts = _read_machine(reader, "other_sounds", settings, width, 1, 1)
-        other = OtherSounds(*parts, NoWordRule(**stored))
+        other = OtherSounds(*parts, hdf.record(NoWordRule, stored))
     return Classifier(
         settings,
         labels,
         Scaling(reader.get("svm/shift", width), reader.get("svm/gain", width)),
         *_read_machine(reader, "svm", settings, width, len(labels), count),
         reader.get("svm/problems", count, 4),
-        Calibration(**stored) if (stored := reader.json("calibration")) else None,
+        hdf.record(Calibration, stored) if (stored := reader.json("calibration")) else None,
         other,
     )
 
