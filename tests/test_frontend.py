@@ -1,9 +1,12 @@
+import io
+import subprocess
+
 import numpy as np
 import pytest
 import python_speech_features as reference
 import scipy.linalg
 import scipy.signal
-from helpers import RATE, trimmed, word
+from helpers import RATE, program, save, spoken, trimmed, word
 
 from digitkern.base.errors import SettingError
 from digitkern.base.settings import FeatureSettings
@@ -58,6 +61,50 @@ def test_mfcc_and_deltas_match_python_speech_features(rate, length, shift, size,
     theirs = np.hstack([static, first, reference.delta(first, 3)])
     theirs[:, 0] += (ours[:, 0] - theirs[:, 0]).mean()  # our c0 counts from the loudest frame
     np.testing.assert_allclose(ours, theirs, atol=5e-3)
+
+
+def both_mfccs(tmp_path, *kaldis_own, **settings):
+    """Our frames and Kaldi's, from the same options, of a word in noise at 16 kHz."""
+    samples = scipy.signal.resample_poly(word(), 2, 1)
+    samples = 0.5 * samples + 3e-3 * np.random.default_rng(0).standard_normal(len(samples))
+    samples = (np.round((samples - samples.mean()) * 2**15) / 2**15).astype(np.float32)
+    settings |= {"sample_frequency": 16000, "low_freq": 100, "high_freq": -200}
+    options = [f"--{name}={value}".lower().replace("_", "-") for name, value in settings.items()]
+    options += ["--dither=0", "--remove-dc-offset=false", *kaldis_own]
+    printed = subprocess.run(
+        [program("compute-mfcc-feats"), *options, "scp:-", "ark,t:-"],
+        input=f"a {save(tmp_path / 'a.wav', samples, 16000)}\n",
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    theirs = np.loadtxt(io.StringIO(printed.strip("a []\n")))
+    ours = features(samples, dynamic_range=200, mean_norm=0, delta_order=0, **settings)
+    ours = ours[: len(theirs)]
+    theirs[:, 0] += np.median(ours[:, 0] - theirs[:, 0])  # our c0 counts from the loudest frame
+    return ours, theirs
+
+
+def test_no_word_of_a_voice_too_deep_to_show_its_pitch_is_cut_away():
+    for first in range(10):
+        for second in (0, 4, 8):
+            samples, middles = spoken([first, second], "m1")
+            frames, _, pause = DEFAULT.endpoints(DEFAULT.spectrum(samples.astype(np.float32)))
+            assert frames.start < 100 * middles[0] < 100 * middles[1] < frames.stop and pause > 0.3
+
+
+@pytest.mark.parametrize("window", ["blackman", "povey"])
+def test_80_mel_bins_give_kaldis_cepstra(tmp_path, window):
+    ours, theirs = both_mfccs(tmp_path, num_mel_bins=80, window_type=window, use_energy=False)
+    np.testing.assert_allclose(ours, theirs, atol=0.05)
+
+
+def test_use_energy_is_kaldis_energy_after_the_window(tmp_path):
+    for raw in ("false", "true"):
+        ours, theirs = both_mfccs(
+            tmp_path, f"--raw-energy={raw}", window_type="hamming", use_energy=True
+        )
+        assert (np.abs(ours - theirs)[:, 0].max() < 0.05) == (raw == "false")
 
 
 @pytest.mark.parametrize("kind", ["mfcc", "lpcc", "lpc"])

@@ -72,8 +72,14 @@ def _core(
     """The word's core among the `loud` stretches, and the longest pause between syllables."""
     if len(loud) < 2:
         return loud[0] if loud else (0, len(power)), 0.0
-    shift, stressed = detector.shift, float(held.max()) * power_ratio(limits.stressed)
-    voiced = [(a, b) for a, b in loud if detector.is_voiced(power[a:b], held[a:b])]
+    shift, peak = detector.shift, float(held.max())
+    stressed, deep = peak * power_ratio(limits.stressed), peak * power_ratio(limits.deep)
+    voiced = [
+        (a, b)
+        for a, b in loud
+        if detector.is_voiced(power[a:b], held[a:b])
+        or (held[a:b].max() > deep and detector.is_low(power[a:b]))
+    ]
     syllables = [
         (a, b)
         for a, b in voiced

@@ -40,6 +40,7 @@ class EndpointThresholds:
     core: float = -21.0
     stressed: float = -14.0
     weak: float = -33.0
+    deep: float = -8.0  # a louder, low sound is a vowel, even if it is too deep to show its pitch
     core_gap: float = 0.02  # a shorter dip does not divide a sound
     closure: float = 0.42  # the longest gap between two vowels of one word, as in a doubled stop
     before_hiss: float = 0.2  # between a vowel and a loud consonant, as in "six"

@@ -22,7 +22,7 @@ def open_file(path: Path, *kinds: str) -> Reader:
 
 def _from_version_1(reader: Reader) -> None:
     if reader.json("feature_settings"):
-        reader.override_json("thresholds", {"endpoints": {"keep_all": False}})
+        reader.override_json("thresholds", {"endpoints": {"keep_all": False, "deep": 0.0}})
     if settings := reader.json("svm_settings"):
         reader.override_json("svm_settings", settings | {"other_sounds": 0})
     if calibration := dict(reader.json("calibration") or {}):
