@@ -10,7 +10,8 @@ import threading
 import pytest
 from helpers import DIGITKERN, data_dir, demo_rows, recipe
 
-from digitkern.base.parallel import in_threads
+from digitkern.base.errors import UserError
+from digitkern.base.parallel import in_background, in_threads
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 
@@ -101,3 +102,21 @@ def test_cluster_jobs_get_cores_and_may_run_pipes(cmd, name, cores, tmp_path, mo
     calls = (tmp_path / "calls").read_text().splitlines()
     assert [call for call in calls if cores in call] == [c for c in calls if "--nj 3" in c]
     assert any(cores in call and "train-svm" in call for call in calls)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_background_work_gives_its_result_or_error_and_ends_with_its_block():
+    def fail():
+        raise UserError("no good")
+
+    with in_background(os.getpid, fork=False) as result:
+        assert result() == os.getpid()
+    with in_background(os.getpid, fork=True) as result:
+        worker = result()
+    assert worker != os.getpid()
+    with pytest.raises(ProcessLookupError):
+        os.kill(worker, 0)
+    with pytest.raises(UserError, match="no good"), in_background(fail, fork=True) as result:
+        result()
+    with in_background(signal.pause, fork=True):
+        pass  # leaving does not wait for it

@@ -11,7 +11,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 _BLOCK_VALUES = 1 << 21
-_CACHED_VALUES = 1 << 27
+CACHED_VALUES = 1 << 27
 
 
 class Rows(Protocol):
@@ -32,7 +32,7 @@ def block_slices(rows: Rows, most: int = 4096) -> Iterator[slice]:
 
 def cached(rows: Rows) -> Rows:
     """The rows in memory if they are few, as picking single rows from a file is slow."""
-    return rows[0 : rows.shape[0]] if rows.shape[0] * rows.shape[1] <= _CACHED_VALUES else rows
+    return rows[0 : rows.shape[0]] if rows.shape[0] * rows.shape[1] <= CACHED_VALUES else rows
 
 
 def take(rows: Rows, indices: Ints) -> Floats:

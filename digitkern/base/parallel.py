@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import logging
 import os
 import pickle
 import signal
@@ -71,6 +72,32 @@ def in_processes(
     if jobs <= 1 or sys.platform != "linux":
         yield from map(work, items)
         return
+    with _workers(work, items, jobs) as results:
+        yield from results
+
+
+@contextlib.contextmanager
+def in_background(work: Callable[[], Result], fork: bool) -> Iterator[Callable[[], Result]]:
+    """Starts `work` in a forked worker, and gives a function that waits for its result, once.
+
+    Without `fork`, that function does the work itself.
+    """
+    if not fork or sys.platform != "linux":
+        yield work
+        return
+
+    def quietly(_: None) -> Result:
+        logging.disable(logging.INFO)  # its progress would be written over the caller's
+        return work()
+
+    with _workers(quietly, [None], 1) as results:
+        yield results.__next__
+
+
+@contextlib.contextmanager
+def _workers(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Iterator[Iterator[Result]]:
     import fcntl
 
     readers: list[BinaryIO] = []
@@ -85,20 +112,23 @@ def in_processes(
                 _serve(work, items[job::jobs], write_end, parent)
             workers.append(worker)
             os.close(write_end)
-        for index in range(len(items)):
-            try:
-                result, error = pickle.load(readers[index % jobs])
-            except (EOFError, pickle.UnpicklingError):
-                raise UserError("a worker was killed; if memory ran out, lower --nj") from None
-            if error is not None:
-                raise error
-            yield result
+        yield (_receive(readers[index % jobs]) for index in range(len(items)))
     finally:
         for worker in workers:
             os.kill(worker, signal.SIGKILL)
             os.waitpid(worker, 0)
         for reader in readers:
             reader.close()
+
+
+def _receive(reader: BinaryIO) -> Any:
+    try:
+        result, error = pickle.load(reader)
+    except (EOFError, pickle.UnpicklingError):
+        raise UserError("a worker was killed; if memory ran out, lower --nj") from None
+    if error is not None:
+        raise error
+    return result
 
 
 def _serve(

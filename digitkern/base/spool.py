@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import cached_property
 from typing import IO
 
 import numpy as np
@@ -14,10 +15,14 @@ _MEMORY_BYTES = 1 << 28
 
 class Spool:
     def __init__(self, width: int, memory_bytes: int = _MEMORY_BYTES) -> None:
-        # The system lends pages only as they are first written.
-        self._memory: Floats = np.empty((memory_bytes // (4 * width), width), np.float32)
+        self._room = memory_bytes // (4 * width)
         self._file: IO[bytes] | None = None
         self.shape: tuple[int, ...] = 0, width
+
+    @cached_property
+    def _memory(self) -> Floats:
+        """The system lends its pages only as they are first written."""
+        return np.empty((self._room, self.shape[1]), np.float32)
 
     def append(self, rows: Floats) -> None:
         start, end = self.shape[0], self.shape[0] + len(rows)
@@ -37,6 +42,14 @@ class Spool:
                 f"cannot write working data in {tempfile.gettempdir()}: {error.strerror}; "
                 "set TMPDIR to a folder with more room"
             ) from None
+
+    def followed_by(self, more: Floats) -> Floats | None:
+        """These rows and `more` as one array, if that needs no copy. It lasts until `append`."""
+        start, end = self.shape[0], self.shape[0] + len(more)
+        if end > len(self._memory):
+            return None
+        self._memory[start:end] = more
+        return self._memory[:end]
 
     def __getitem__(self, rows: slice) -> Floats:
         start, stop, _ = rows.indices(self.shape[0])

@@ -103,7 +103,7 @@ def maximise(gmm: Gmm, statistics: Floats, variance_floor: float) -> Gmm:
     )
 
 
-def initialise(frames: Floats, components: int, rng: np.random.Generator) -> Gmm:
+def initialise(frames: Floats, components: int, rng: "np.random.Generator") -> Gmm:
     """Means at random frames, each with the variance of all the frames."""
     means = frames[rng.choice(len(frames), components, replace=False)].astype(np.float64)
     variances = _floored(frames.var(axis=0, dtype=np.float64))

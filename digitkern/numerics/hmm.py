@@ -109,7 +109,7 @@ def single_gaussians(states: Ints, means: Floats) -> WordHmms:
     return WordHmms(states, np.ones_like(states), np.ones(len(means)), means, np.ones_like(means))
 
 
-def mix_up(hmms: WordHmms, components: Ints, rng: np.random.Generator) -> WordHmms:
+def mix_up(hmms: WordHmms, components: Ints, rng: "np.random.Generator") -> WordHmms:
     """Splits each state's heaviest Gaussians until its model has `components`, (W,), if more."""
     components = np.maximum(components, hmms.components)
     parts = []

@@ -56,9 +56,9 @@ class Classifier:
         if self.bases is None:
             return None
         other = self.other_sounds.bases if self.other_sounds else None
-        return subspace.in_whole_numbers(
-            self.bases if other is None else np.concatenate([self.bases, other])
-        )
+        bases = map(subspace.in_whole_numbers, [*self.bases, *(() if other is None else other)])
+        count = len(self.bases) + (other is not None)
+        return np.fromiter(bases, np.dtype((np.float32, self.bases.shape[1:])), count)
 
     def subspace_scores(self, scaled: Floats) -> tuple[Floats, Floats]:
         """(N, D) -> the subspaces' part of the labels' scores, (N, C), and the sounds', (N, 1)."""

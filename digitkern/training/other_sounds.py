@@ -1,5 +1,7 @@
 """Vectors of made-up sounds, from which the SVM learns what is no word."""
 
+import dataclasses
+
 import numpy as np
 
 from digitkern.base.arrays import Floats
@@ -21,5 +23,7 @@ def sound_vectors(chain: Chain, count: int, run: Run) -> Floats:
     def work(piece: list[Floats]) -> Floats:
         return embedding(frontend.source.frames(piece, whole))
 
+    if not frontend.settings.encoder:  # then the work is less than that of forking
+        run = dataclasses.replace(run, jobs=1)
     pieces = [spectra[first : first + _PIECE] for first in range(0, count, _PIECE)]
     return np.concatenate(list(run.map("sounds", work, pieces, len)))

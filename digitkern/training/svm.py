@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.base.arrays import Bools, Floats, Ints, cached
+from digitkern.base.arrays import Bools, Floats, Ints, Rows, cached
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
 from digitkern.base.settings import SvmSettings
+from digitkern.base.spool import Spool
 from digitkern.data.archive import NO_WORD, Archive, Stacked
 from digitkern.data.folds import Folds, make_folds
 from digitkern.data.training_set import word_limits
@@ -52,7 +53,7 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     check_pairs(labels, settings)
     settings = settings.resolved(embedding.settings if embedding else None)
     sounds = sound_vectors(vectors.chain, settings.other_sounds, run)
-    rows = cached(Stacked([vectors.rows, sounds]) if len(sounds) else vectors.rows)
+    rows = _stacked(vectors.rows, sounds)
     scaling = fit_scaling(vectors.rows, settings.scale)
     if not scaling.is_identity:
         rows = cached(ScaledRows(rows, scaling))
@@ -106,6 +107,12 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     training = dataclasses.replace(training, seed=run.seed)
     chain = dataclasses.replace(vectors.chain, training=training)
     return Model(chain, scorer_for(chain, classifier))
+
+
+def _stacked(words: Rows, sounds: Floats) -> Rows:
+    if isinstance(words, Spool) and (both := words.followed_by(sounds)) is not None:
+        return both
+    return cached(Stacked([words, sounds]) if len(sounds) else words)
 
 
 def _examples(vectors: Archive, labels: tuple[str, ...], sounds: int, seed: int) -> _Examples:

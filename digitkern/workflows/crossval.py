@@ -20,7 +20,7 @@ from digitkern.scoring.evaluation import Evaluation, Protocol
 from digitkern.workflows.evaluate import Trial, as_scored
 from digitkern.workflows.noisy import Noise, answers_in
 from digitkern.workflows.origin import origin_of
-from digitkern.workflows.train import Corpus, train, training_features, with_spliced_hmm
+from digitkern.workflows.train import Corpus, train_with_splices, training_features
 
 log = logging.getLogger(__name__)
 
@@ -67,9 +67,8 @@ class CrossValidation:
         results: list[list[list[Answer]]] = [[] for _ in mixers]  # by SNR, then by fold
         for fold in range(folds.total):
             known, held = (features.select((folds.numbers == fold) == b) for b in (False, True))
-            if request.strings:
-                known = with_spliced_hmm(known, featurizer, corpus, recipe, run)
-            model = train(known, recipe, run)
+            splicer = featurizer if request.strings else None
+            model = train_with_splices(known, splicer, corpus, recipe, run)
             decoder, ids = Decoder.of(model, request, run), set(held.index.ids.tolist())
             for mixer, own in zip(mixers, results, strict=True):
                 if corpus.utterances:  # from audio, as recognize would answer

@@ -4,9 +4,12 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from digitkern.base.arrays import CACHED_VALUES
 from digitkern.base.errors import SettingError, UserError
+from digitkern.base.parallel import in_background
 from digitkern.base.run import Run
 from digitkern.base.settings import AugmentSettings, FeatureSettings, Recipe
 from digitkern.base.spool import Spool
@@ -31,6 +34,8 @@ from digitkern.training.svm import train_svm
 from digitkern.workflows.sharding import share
 
 log = logging.getLogger(__name__)
+
+_OVERLAP_RATIO = 10  # of the words' frames to the spliced strings'
 
 
 @dataclass(frozen=True)
@@ -144,24 +149,35 @@ def train_corpus(
     corpus: Corpus, recipe: Recipe, reading: Reading, noise_dir: Path | None, run: Run
 ) -> Model:
     features, featurizer = training_features(corpus, recipe, reading, noise_dir, run)
-    model = train(with_spliced_hmm(features, featurizer, corpus, recipe, run), recipe, run)
+    model = train_with_splices(features, featurizer, corpus, recipe, run)
     log.info("trained on %d of %d recordings", len(features.originals), len(corpus.rows))
     return model
 
 
-def with_spliced_hmm(
+def train_with_splices(
     features: Archive, featurizer: Featurizer | None, corpus: Corpus, recipe: Recipe, run: Run
-) -> Archive:
-    """Isolated words whose audio is at hand gain HMMs, from made-up strings of just these words."""
+) -> Model:
+    """Isolated words whose audio is at hand gain HMMs, from made-up strings of just these words.
+
+    No other stage needs those, so they train meanwhile on a core of their own.
+    """
     if not (featurizer and recipe.system.splice and not features.whole and len(features)):
-        return features
+        return train(features, recipe, run)
     splices = featurizer.splices(features.index, corpus.utterances, Spool, run)
-    hmm = train_hmm(dataclasses.replace(splices, name=features.name), recipe.hmm, run).hmm
-    return dataclasses.replace(features, chain=dataclasses.replace(features.chain, hmm=hmm))
+    splices, alone = (
+        dataclasses.replace(splices, name=features.name),
+        dataclasses.replace(run, jobs=1),
+    )
+    # The stages before the SVM take about as long, unless the corpus is large.
+    small = bool(features.lengths.sum() < _OVERLAP_RATIO * splices.lengths.sum())
+    others = dataclasses.replace(run, jobs=max(1, run.jobs - small))
+    with in_background(lambda: train_hmm(splices, recipe.hmm, alone).hmm, run.forks > 1) as hmm:
+        model = train(features, recipe, run, others)
+        return dataclasses.replace(model, chain=dataclasses.replace(model.chain, hmm=hmm()))
 
 
-def train(features: Archive, recipe: Recipe, run: Run) -> Model:
-    """The stages after featurize."""
+def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None) -> Model:
+    """The stages after featurize. Those that make the vectors run as `early` says, if given."""
     if not len(features):
         raise UserError(f"{features.name} has no usable recordings")
     if features.whole and features.spans is None:
@@ -171,6 +187,7 @@ def train(features: Archive, recipe: Recipe, run: Run) -> Model:
         return Model(chain, scorer_for(chain, None))
     chain = features.chain
     if recipe.embed.embedding == "fisher":
-        chain = train_gmm(features, recipe.gmm, run)
-    vectors = embed(features, chain.with_embedding(recipe.embed), Spool, run)
+        chain = train_gmm(features, recipe.gmm, early or run)
+    spool = partial(Spool, memory_bytes=4 * CACHED_VALUES)  # the SVM would read so few back
+    vectors = embed(features, chain.with_embedding(recipe.embed), spool, early or run)
     return train_svm(vectors, recipe.svm, run)
