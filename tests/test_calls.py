@@ -38,7 +38,7 @@ def choices(tmp_path, text, labels=DIGITS, encoding="utf-8"):
         "00\u201371\n+555\u00a00100\n",
         "oh Zero seven one\n555 oh-one-00\n",
         "٠٠٧١\n５５５０１００\n",
-        'Accounts 2024\n\nAccount no.\n"0071"\n# closed:\n\'5550100\n',
+        'Accounts 2024\n""\nAccount no.\n"0071"\n# closed:\n\'5550100\n',
         'name,account,\n"Lee, Ann",="0071",\nBob,"5,550,100",\n,,\n',
         "sep=;\naccount;name\n0071;Ann\n5550100;Bob\n",
         "Ann\t0071\nBob\t5550100\n",

@@ -16,15 +16,30 @@ def code(page, language):
 
 
 def test_the_tutorial(tmp_path):
-    for take, speaker in enumerate(["m1", "m2", "m3", "m4", "m6", "m7"], 1):
-        save(tmp_path / f"take{take}.wav", spoken(range(10), speaker, pause=0.5)[0])
-    save(tmp_path / "pin.wav", np.pad(spoken([4, 7, 1, 1], "m2")[0], RATE))
-    environment = {**os.environ, "PATH": f"{os.path.dirname(DIGITKERN)}:{os.environ['PATH']}"}
-    printed = subprocess.check_output(
-        ["bash", "-ec", code("tutorial.md", "bash")], cwd=tmp_path, env=environment, text=True
+    """The microphone is a script that plays what the user would say."""
+    script, voices = code("tutorial.md", "bash"), ["m1", "m2", "m3"]
+    takes = re.findall(r"\b\d{5}\b", script.partition("; do")[0])
+    said = {f"take{digits}.wav": digits for digits in takes} | {"pin.wav": "4711", "live": "0386"}
+    for place, (name, digits) in enumerate(said.items()):
+        samples = np.pad(spoken(digits, voices[place % 3], pause=0.02)[0], RATE)
+        samples += 1e-3 * np.random.default_rng(place).standard_normal(len(samples))
+        form = "RAW" if name == "live" else "WAV"
+        save(tmp_path / "said" / name, samples.repeat(2), 2 * RATE, format=form, subtype="PCM_16")
+    microphone = tmp_path / "said/arecord"
+    microphone.write_text(
+        '#!/bin/bash\nif [[ ${!#} = *.wav ]]; then cp "said/${!#}" .; else cat said/live; fi\n'
     )
-    assert "Scored 10 sentences" in printed
-    assert printed.endswith("pin.wav\t4 7 1 1\n")
+    microphone.chmod(0o755)
+    path = f"{microphone.parent}:{os.path.dirname(DIGITKERN)}:{os.environ['PATH']}"
+    printed = subprocess.check_output(
+        ["bash", "-ec", script],
+        input="\n" * len(takes),
+        cwd=tmp_path,
+        env={**os.environ, "PATH": path},
+        text=True,
+    )
+    assert "Scored 4 sentences" in printed
+    assert re.search(r"pin.wav\t4 7 1 1\n[\d.]+\t[\d.]+\t0 3 8 6\n$", printed), printed
 
 
 def test_a_model_can_be_used_with_h5py_alone(demo):

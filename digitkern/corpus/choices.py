@@ -163,12 +163,9 @@ def _column(path: Path, text: str, speller: "_Speller") -> str:
             "hold the choices; save only that column, with one whole choice on each line"
         )
     [column], lines = found or [0], [""] * (text.count("\n") + 1)
+    width = max(map(len, top), default=0)
     for line, cells in split_rows(path, text, separator):
-        if (
-            len(cells) > 1
-            and columns([*cells[:column], "", *cells[column + 1 :]])
-            and line > _SAMPLE
-        ):
+        if len(cells) > width and columns(cells) - {column}:
             raise UserError(f"{path}:{line}: another column could hold a choice too; keep only one")
         lines[line - 1] = "".join(cells[column : column + 1]).replace("\n", " ")
     return "\n".join(lines)
@@ -179,7 +176,7 @@ def _without_headings(text: str, speller: "_Speller", name: str) -> str:
     for place, line in enumerate(lines[:_MOST_HEADINGS]):
         if not speller.is_heading(line):
             break
-        if line.strip():
+        if _words_of(line):
             log.info("%s:%d: %r is taken for a heading", name, place + 1, line.strip()[:60])
         lines[place] = ""
     return "\n".join(lines)
@@ -230,7 +227,7 @@ class _Speller(dict[str, str]):
             except KeyError:
                 continue
             return False
-        return not line.strip() or (bool(words) and not self._words.keys() & set(line.split()))
+        return not _words_of(line) or (bool(words) and not self._words.keys() & set(line.split()))
 
     def lines(self, text: str, name: str) -> list[str]:
         """Each line, spelt."""
