@@ -16,7 +16,7 @@ import numpy as np
 from digitkern.base.arrays import Floats, Ints, starts_of
 from digitkern.numerics.gmm import density_coefficients
 
-_PRIOR_FRAMES = 20  # the weight of a broader variance, toward which each estimate is shrunk
+_PRIOR_FRAMES = 80  # the weight of a broader variance, toward which each estimate is shrunk
 _SPLIT = 0.3  # deviations by which the halves of a split Gaussian move apart
 
 
