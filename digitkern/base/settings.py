@@ -193,13 +193,26 @@ class HmmSettings(Settings):
         35.0, "A word has a state for each this many milliseconds that it lasts.", within=(10, 500)
     )
     acoustic_scale: float = setting(
-        0.1, "Weight of the HMM's log likelihood in decoding.", within=(1e-3, 10)
+        0.05, "Weight of the HMM's log likelihood in decoding.", within=(1e-3, 10)
     )
-    classifier_scale: float = setting(2.5, "Weight of the SVM's opinion.", within=(0, 100))
-    duration_scale: float = setting(1.0, "Weight of the words' usual lengths.", within=(0, 100))
-    word_penalty: float = setting(2.0, "Cost of a word; more gives fewer words.", within=(-50, 50))
+    classifier_scale: float = setting(1.0, "Weight of the SVM's opinion.", within=(0, 100))
+    classifier_ceiling: float = setting(
+        1.5, "The most that the SVM can add to a word, beyond a typical one.", within=(0, 100)
+    )
+    duration_scale: float = setting(0.4, "Weight of the words' usual lengths.", within=(0, 100))
+    frequency_scale: float = setting(0.5, "Weight of the words' frequencies.", within=(0, 100))
+    word_penalty: float = setting(1.0, "Cost of a word; more gives fewer words.", within=(-50, 50))
+    isolated_bonus: float = setting(
+        3.0, "In a model of isolated words, the gain of a word between pauses.", within=(0, 100)
+    )
+    isolated_scale: float = setting(
+        0.1, "And the share of the HMM's opinion that counts for its label.", within=(0, 1)
+    )
     lattice_beam: float = setting(
-        15.0, "The SVM judges the spans on paths within this of the best.", within=(0, 100)
+        9.0, "The SVM judges the spans on paths within this of the best.", within=(0, 100)
+    )
+    lattice_density: float = setting(
+        8.0, "But only this many a second, and those that join them up.", within=(1, 1000)
     )
 
 

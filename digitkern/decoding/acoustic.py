@@ -48,7 +48,8 @@ class AcousticModel:
     @cached_property
     def word_scores(self) -> Floats:
         """(W,): the log of each word's frequency, less the penalty."""
-        return np.asarray(np.log(self.counts / self.counts.sum()) - self.settings.word_penalty)
+        logs = np.log(self.counts / self.counts.sum())
+        return np.asarray(self.settings.frequency_scale * logs - self.settings.word_penalty)
 
     def duration_scores(self, lengths: Ints) -> Floats:
         """(N,) -> (N, W): each length's log-normal score against each word's usual one."""

@@ -15,7 +15,6 @@ from digitkern.decoding.acoustic import AcousticModel
 from digitkern.numerics.viterbi import Trellis
 
 _SAME_PLACE = 0.03  # seconds within which two boundaries count as one
-_MOST_A_SECOND = 8  # spans, beside those that join them to the best path
 
 Span = tuple[int, int]
 
@@ -28,7 +27,7 @@ def propose(model: AcousticModel, utterances: Sequence[Floats]) -> list[tuple[In
     proposals = []
     passes = model.word_loop(list(map(model.project, utterances)), entries, both_ways=True)
     for frames, (forward, backward) in zip(utterances, passes, strict=True):
-        most = round(_MOST_A_SECOND * (1 + len(frames) * model.frame_shift))
+        most = round(settings.lattice_density * (1 + len(frames) * model.frame_shift))
         ranked = _peaks(forward, backward, settings.lattice_beam / scale, near)
         spans = _connected(ranked, forward, backward, near, most)
         scores = scale * _word_scores(spans, forward, backward)

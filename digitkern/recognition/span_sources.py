@@ -16,6 +16,8 @@ from digitkern.decoding.acoustic import AcousticModel
 from digitkern.recognition.lattice import Candidates, Spans
 from digitkern.recognition.model import Model
 
+_SAME_SPAN = 0.7  # the share of their time that two spans of one word have in common
+
 
 class SpanSource(Protocol):
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
@@ -83,7 +85,30 @@ class HmmSpans:
     hmm: AcousticModel
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
-        return self.of_frames(self.model.frontend.source.frames(windows, whole=True))
+        proposed = self.of_frames(self.model.frontend.source.frames(windows, whole=True))
+        if self.hmm.fluent:
+            return proposed
+        return list(map(self._with_pauses, proposed, PauseSpans(self.model).candidates(windows)))
+
+    def _with_pauses(self, proposed: Candidates, paused: Candidates) -> Candidates:
+        """A model of isolated words knows those best, and its HMM has heard only made-up strings.
+        So a span that pauses set apart is favoured, and is judged as an isolated word is."""
+        (nodes, times, priors), frames, rows = proposed
+        plain = paused.spans.priors[:, 0] > 0
+        if not (len(rows) and plain.any()):
+            return proposed
+        others, settings = paused.spans.times[plain], self.hmm.settings
+        shared = np.minimum(times[:, 1:], others[:, 1]) - np.maximum(times[:, :1], others[:, 0])
+        shared /= np.maximum(times[:, 1:], others[:, 1]) - np.minimum(times[:, :1], others[:, 0])
+        matches = shared.argmax(axis=1)
+        apart = (shared.max(axis=1) >= _SAME_SPAN)[:, None]
+        best = priors.max(axis=1, keepdims=True)
+        alone = best + settings.isolated_scale * (priors - best) + settings.isolated_bonus
+        return Candidates(
+            Spans(nodes, times, np.where(apart, alone, priors)),
+            np.concatenate([frames, paused.frames]),
+            np.where(apart, len(frames) + paused.rows[plain][matches], rows),
+        )
 
     def of_frames(self, utterances: Sequence[Floats]) -> list[Candidates]:
         own = [self.hmm.numbers[label] for label in self.model.labels]
@@ -94,9 +119,9 @@ class HmmSpans:
         ]
 
     def weigh(self, priors: Floats, scores: Floats) -> Floats:
-        """The scorer can only count against a word, so that more words earn nothing from it."""
+        """The scorer can add only a little to a word, so that it does not favour more words."""
         known = self.model.scorer.calibration
         if not known:
             return priors + self.hmm.settings.classifier_scale * relative(self.model, scores)
-        doubts = known.scale * np.minimum(scores - known.typical, 0)
-        return np.asarray(priors + self.hmm.settings.classifier_scale * doubts)
+        opinions = np.minimum(known.scale * (scores - known.typical), self.hmm.settings.classifier_ceiling)
+        return np.asarray(priors + self.hmm.settings.classifier_scale * opinions)
