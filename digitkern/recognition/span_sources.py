@@ -123,5 +123,7 @@ class HmmSpans:
         known = self.model.scorer.calibration
         if not known:
             return priors + self.hmm.settings.classifier_scale * relative(self.model, scores)
-        opinions = np.minimum(known.scale * (scores - known.typical), self.hmm.settings.classifier_ceiling)
+        opinions = np.minimum(
+            known.scale * (scores - known.typical), self.hmm.settings.classifier_ceiling
+        )
         return np.asarray(priors + self.hmm.settings.classifier_scale * opinions)
