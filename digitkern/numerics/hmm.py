@@ -14,7 +14,8 @@ from functools import cached_property
 import numpy as np
 
 from digitkern.base.arrays import Floats, Ints, starts_of
-from digitkern.numerics.gmm import density_coefficients
+from digitkern.base.ragged import Ragged
+from digitkern.numerics.gmm import density_coefficients, softmax
 
 _PRIOR_FRAMES = 80  # the weight of a broader variance, toward which each estimate is shrunk
 _SPLIT = 0.3  # deviations by which the halves of a split Gaussian move apart
@@ -45,36 +46,45 @@ class WordHmms:
         return np.concatenate([np.tile(first + np.arange(s), k) for first, s, k in rows])
 
     @cached_property
-    def _coefficients(self) -> list[Floats]:
-        matrix = density_coefficients(self.weights, self.means, self.variances)
-        return [matrix[block] for block in self.blocks]
+    def coefficients(self) -> Floats:
+        """(G, 2D + 1): from `gmm.expand`ed frames to log weight plus log density."""
+        return density_coefficients(self.weights, self.means, self.variances)
 
-    def joint(self, model: int, expanded: Floats) -> Floats:
-        """From `gmm.expand`ed frames, (T, 2D + 1) -> (K, S, T): log weight plus log density."""
-        products = self._coefficients[model] @ expanded.T
-        return products.reshape(self.components[model], -1, len(expanded))
+    @cached_property
+    def gaussians_of(self) -> list[slice]:
+        """Each state's Gaussians, counting the states through all the models."""
+        return [
+            slice(block.start + state, block.stop, count)
+            for block, count in zip(self.blocks, self.states.tolist(), strict=True)
+            for state in range(count)
+        ]
 
     def emissions(self, model: int, expanded: Floats) -> Floats:
         """(T, 2D + 1) -> (S, T): each state's log likelihood, taken as its best component's."""
-        best: Floats = np.maximum.reduce(self.joint(model, expanded))
-        return best
+        joint = self.coefficients[self.blocks[model]] @ expanded.T
+        if (count := self.components[model]) > 1:
+            joint = joint.reshape(count, -1, len(expanded)).max(axis=0)
+        return joint
 
 
 def accumulate(hmms: WordHmms, expanded: Floats, states: Ints) -> Floats:
     """The E step: frames, (T, 2D + 1), in `states`, (T,) -> sums of [x, x², 1], (G, 2D + 1)."""
     sums = np.zeros((len(hmms.weights), expanded.shape[1]), np.float32)
-    order = np.argsort(states, kind="stable")
-    firsts = starts_of(hmms.states)
-    edges = np.append(np.searchsorted(states[order], firsts), len(order))
-    for model in np.flatnonzero(np.diff(edges)).tolist():
-        chosen = order[edges[model] : edges[model + 1]]
-        frames, own = expanded[chosen], (states[chosen] - firsts[model], np.arange(len(chosen)))
-        joint = hmms.joint(model, frames)
-        shares = joint[:, *own]
-        shares = np.exp(np.maximum(shares - shares.max(axis=0), -30))
-        joint[:] = 0
-        joint[:, *own] = shares / shares.sum(axis=0)
-        sums[hmms.blocks[model]] = joint.reshape(-1, len(chosen)) @ frames
+    frames = expanded.take(np.argsort(states, kind="stable"), axis=0)
+    edges = np.append(0, np.bincount(states, minlength=len(hmms.gaussians_of)).cumsum()).tolist()
+    components = hmms.components.repeat(hmms.states)
+    # States with as many components share one softmax.
+    for count in set(hmms.components.tolist()):
+        own = [
+            (hmms.gaussians_of[state], frames[edges[state] : edges[state + 1]])
+            for state in np.flatnonzero(components == count).tolist()
+            if edges[state] < edges[state + 1]
+        ]
+        if own:
+            joint = np.hstack([hmms.coefficients[rows] @ each.T for rows, each in own])
+            shares, parts = softmax(joint)[0], Ragged(each for _, each in own)
+            for (rows, each), columns in zip(own, parts.slices, strict=True):
+                sums[rows] = shares[:, columns] @ each
     return sums
 
 

@@ -23,6 +23,9 @@ _PIECE_FRAMES = 12_000
 _WRONG_CHANCE = 0.25  # for each word, of a wrong span of each kind
 _NEIGHBOURS = 0.15  # seconds between two words that could be taken for one
 _MISFIT = 30.0
+_SCREEN_STEP = 16  # one Gaussian in this many stands for all the words, in a first look
+_SCREEN_GAUSSIANS = 300  # but a small model keeps about this many
+_SCREEN_SLACK = 3.0  # a frame: how much better than the best of those few another word may fit
 
 
 class Aligned(NamedTuple):
@@ -72,7 +75,11 @@ def align_each(model: AcousticModel, features: Archive, run: Run) -> list[Aligne
         paths = model.align([frames[at] for at in usable], [texts[at] for at in usable])
         found = {at: Aligned(path.spans, "") for at, path in zip(usable, paths, strict=True)}
         # A perturbed copy fits if its source does.
-        real = {at: p for at, p in zip(usable, paths, strict=True) if not piece.index.copies[at]}
+        real = {
+            at: path
+            for at, path in zip(usable, paths, strict=True)
+            if not piece.index.copies[at] and _doubtful(model, frames[at], path)
+        }
         entries = model.word_scores / model.settings.acoustic_scale
         free = model.word_loop([frames[at] for at in real], entries, both_ways=False)
         for (at, path), [trellis] in zip(real.items(), free, strict=True):
@@ -82,6 +89,16 @@ def align_each(model: AcousticModel, features: Archive, run: Run) -> list[Aligne
 
     parts = run.map("align", work, features.pieces_of(_PIECE_FRAMES), len)
     return [each for part in parts for each in part]
+
+
+def _doubtful(model: AcousticModel, frames: Floats, path: Alignment) -> bool:
+    """Whether some stretch fits so poorly that a search through all the words is worth its time."""
+    coefficients = model.hmms.coefficients
+    step = min(_SCREEN_STEP, 1 + len(coefficients) // _SCREEN_GAUSSIANS)
+    rivals = (coefficients[::step] @ frames.T).max(axis=0)
+    behind = np.append(0, np.cumsum(rivals + _SCREEN_SLACK - path.scores))
+    worst = (behind - np.minimum.accumulate(behind)).max()
+    return bool(model.settings.acoustic_scale * worst > _MISFIT / 2)
 
 
 def _misfit(
