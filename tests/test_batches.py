@@ -58,11 +58,27 @@ def test_cosines(width):
     rng = np.random.default_rng(0)
     bases = np.linalg.qr(rng.standard_normal((3, width, 8), np.float32))[0].transpose(0, 2, 1)
     vectors = np.concatenate([rng.standard_normal((30, width), np.float32), 50 * bases[0]])
-    whole = subspace.in_whole_numbers(bases)
-    alone = [subspace.cosines(row[None], whole)[0] for row in vectors]
-    np.testing.assert_array_equal(subspace.cosines(vectors, whole), alone)
+    whole = subspace.Subspaces(bases)
+    alone = [whole.cosines(row[None])[0] for row in vectors]
+    np.testing.assert_array_equal(whole.cosines(vectors), alone)
     exact = np.linalg.norm(bases @ vectors.T, axis=1) / np.linalg.norm(vectors, axis=1)
-    np.testing.assert_allclose(subspace.cosines(vectors, whole), exact.T, atol=2e-3)
+    np.testing.assert_allclose(whole.cosines(vectors), exact.T, atol=2e-3)
+
+
+def test_a_short_list_of_many_subspaces_keeps_the_leaders_exact():
+    rng = np.random.default_rng(0)
+    bases = np.linalg.qr(rng.standard_normal((60, 500, 20), np.float32))[0].transpose(0, 2, 1)
+    strengths = rng.standard_normal((60, 1, 20), np.float32) * 0.7 ** np.arange(20, dtype="f")
+    vectors = (strengths @ bases)[:, 0] + 0.02 * rng.standard_normal((60, 500), np.float32)
+    odds, subspaces = np.zeros((60, 60), np.float32), subspace.Subspaces(bases)
+    odds[:, -1] = np.inf
+    exact, quick = subspaces.cosines(vectors), subspaces.cosines(vectors, odds)
+    alone = [subspaces.cosines(row[None], odds[:1])[0] for row in vectors]
+    np.testing.assert_array_equal(quick, alone)
+    np.testing.assert_array_equal(quick.argmax(axis=1), np.arange(60))
+    np.testing.assert_allclose(quick.diagonal(), exact.diagonal(), rtol=1e-5)
+    np.testing.assert_allclose(quick[:, -1], exact[:, -1], rtol=1e-5)
+    assert 1e-3 < np.abs(quick - exact).mean() < 0.06
 
 
 def test_a_stretch_never_runs_into_the_next_recording():

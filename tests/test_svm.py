@@ -204,7 +204,7 @@ def test_familiarity_is_the_cosine_to_the_principal_subspace():
     principal = np.linalg.svd(vectors)[2][: subspace.RANK]
     expected = np.linalg.norm(vectors @ principal.T, axis=1) / np.linalg.norm(vectors, axis=1)
     np.testing.assert_allclose(
-        subspace.cosines(vectors, subspace.in_whole_numbers(basis[None]))[:, 0], expected, atol=1e-3
+        subspace.Subspaces(basis[None]).cosines(vectors)[:, 0], expected, atol=1e-3
     )
     assert not subspace.directions(np.empty((0, 0))).any()
 
@@ -218,7 +218,7 @@ def test_held_out_familiarity_is_that_of_subspaces_fitted_without_the_fold():
     rest = folds != 1
     bases, _ = subspace.fit_subspaces(vectors[rest], labels[rest], order[:350], folds[rest], [], 1)
     np.testing.assert_allclose(
-        cosines[1], subspace.cosines(vectors[~rest], subspace.in_whole_numbers(bases)), atol=5e-3
+        cosines[1], subspace.Subspaces(bases).cosines(vectors[~rest]), atol=5e-3
     )
 
 
@@ -230,9 +230,7 @@ def test_every_subspace_has_the_same_rank_and_holds_a_small_classs_own_vectors(s
     bases, cosines = subspace.fit_subspaces(vectors, labels, order, order % 2, judged, 2)
     for basis in bases:
         np.testing.assert_allclose(basis @ basis.T, np.eye(min(sizes[2], subspace.RANK)), atol=1e-3)
-    own = subspace.cosines(vectors, subspace.in_whole_numbers(bases))[
-        np.arange(len(labels)), labels
-    ]
+    own = subspace.Subspaces(bases).cosines(vectors)[np.arange(len(labels)), labels]
     np.testing.assert_allclose(own[labels < 2], 1, atol=1e-3)
     assert all(((part > 0) & (part < 0.9)).all() for part in cosines)
 

@@ -5,6 +5,7 @@ unlike the winner. Shapes: N vectors of D dimensions, C classes, rank R.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from digitkern.numerics.kernels import squared_norms
 RANK = 32
 _EXAMPLES = 256  # of each class
 _SKETCH = 48  # directions that subspace iteration follows, of which the first RANK settle soonest
+_LEADING = 6  # directions that give a rough cosine
+_SHORT_LIST = 12  # classes whose cosines are then completed
 _GROUP = 5  # classes that one thread fits together
 
 
@@ -100,21 +103,56 @@ def fit_subspaces(
     return bases, held_out
 
 
-def cosines(vectors: Floats, bases: Floats) -> Floats:
-    """(N, D), (C, R, D) from `in_whole_numbers` -> (N, C): the cosine of the angle to each class's
-    subspace, to within about 0.0005.
+class Subspaces:
+    """Bases in whole numbers, whose products with vectors are exact.
 
-    All the vectors share one matrix product, which is several times quicker than one for each. As
-    it is exact, no vector's cosines depend on the others.
+    All the vectors can therefore share a matrix product, which is several times quicker than one
+    for each, and still no vector's cosines depend on the others. They are right to about 0.0005.
     """
+
+    def __init__(self, bases: Sequence[Floats]) -> None:
+        """From each class's basis, (R, D)."""
+        each = np.dtype((np.float32, bases[0].shape))
+        self._bases: Floats = np.fromiter(map(_in_whole_numbers, bases), each, len(bases))
+
+    def __len__(self) -> int:
+        return len(self._bases)
+
+    @cached_property
+    def _leading(self) -> Floats:
+        return self._bases[:, :_LEADING].copy()
+
+    def cosines(self, vectors: Floats, odds: Floats | None = None) -> Floats:
+        """(N, D) -> (N, C): the cosine of the angle to each class's subspace.
+
+        `odds`, (N, C), are what will be added to the cosines to rank the classes. If they are given
+        and the classes are many, those that are far behind get only an estimate.
+        """
+        classes, rank, width = self._bases.shape
+        lengths = np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-20)
+        whole, unit = _in_whole_numbers(vectors, lengths[:, None]), _whole_length(width) ** 2
+        if odds is None or classes <= 2 * _SHORT_LIST or rank <= 2 * _LEADING:
+            return np.asarray(np.sqrt(_squared_projections(whole, self._bases)) / unit)
+        rough = _squared_projections(whole, self._leading)
+        best = np.argsort(-(odds + np.sqrt(rough) / unit), kind="stable")[:, :_SHORT_LIST]
+        rest = np.empty(best.shape, np.float32)
+        for label in set(best.ravel().tolist()):
+            rows, places = (best == label).nonzero()
+            others = self._bases[label : label + 1, _LEADING:]
+            rest[rows, places] = _squared_projections(whole[rows], others)[:, 0]
+        gains = rest.min(axis=1, keepdims=True).repeat(classes, axis=1)
+        np.put_along_axis(gains, best, rest, axis=1)
+        return np.asarray(np.sqrt(rough + gains) / unit)
+
+
+def _squared_projections(vectors: Floats, bases: Floats) -> Floats:
+    """(N, D), (C, R, D) -> (N, C)."""
     classes, rank, width = bases.shape
-    lengths = np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-20)
-    projections = in_whole_numbers(vectors, lengths[:, None]) @ bases.reshape(-1, width).T
-    projections = projections.reshape(len(vectors), classes, rank)
-    return np.asarray(np.sqrt(np.vecdot(projections, projections)) / _whole_length(width) ** 2)
+    projections = (vectors @ bases.reshape(-1, width).T).reshape(len(vectors), classes, rank)
+    return np.asarray(np.vecdot(projections, projections))
 
 
-def in_whole_numbers(vectors: Floats, lengths: Floats | float = 1.0) -> Floats:
+def _in_whole_numbers(vectors: Floats, lengths: Floats | float = 1.0) -> Floats:
     """(..., D), of these lengths, scaled to nearly 2¹² and rounded. By Cauchy and Schwarz, no part
     of an inner product of two then passes 2²⁴, so float32 sums it exactly in any order."""
     scaled = vectors * (_whole_length(vectors.shape[-1]) / lengths)

@@ -13,9 +13,9 @@ from digitkern.base.arrays import Bools, Floats, Ints, starts_of
 
 _CELLS = 1 << 21  # frames times states, stepped together
 _UNITS = 64  # in a nat, where scores are integers
-_TIME_BITS = 20
-_NEVER = -(1 << 61)
-_PADDING = -(1 << 48)
+_CLOCK = 2.0**20  # more than any utterance's frames
+_NEVER = -(2.0**61)
+_PADDING = -(2.0**48)
 
 
 def batches(frames: Sequence[int], states: Sequence[int]) -> Iterator[list[int]]:
@@ -81,39 +81,48 @@ def word_loop(
     `emissions` are those of all the words' `states`, (W,), less the emission of silence, so that
     a frame in no word scores 0. Starting a word adds its score in `entries`, (W,).
     """
-    table = np.full(
-        (max(each.shape[1] for each in emissions), len(emissions), states.sum()), _PADDING
-    )
+    steps = max(each.shape[1] for each in emissions)
+    table = np.empty((steps, len(emissions), states.sum()), np.float32)
     for place, each in enumerate(emissions):
-        table[: each.shape[1], place] = _packed(each.T)
-    forward = _token_pass(table, states, _packed(entries))
-    passes = [forward]
+        table[: each.shape[1], place] = _packed(each).T
+        table[each.shape[1] :, place] = _PADDING
+    passes = [_token_pass(table, states, _packed(entries), backward=False)]
     if both_ways:
-        best, ends, starts = _token_pass(table[::-1, :, ::-1], states[::-1], _packed(entries[::-1]))
-        passes.append(Trellis(best[::-1], ends[::-1, :, ::-1], len(table) - starts[::-1, :, ::-1]))
+        best, ends, starts = _token_pass(table[::-1], states, _packed(entries), backward=True)
+        passes.append(Trellis(best[::-1], ends[::-1], steps - starts[::-1]))
     return [
         [Trellis._make(array[: each.shape[1] + 1, place] for array in arrays) for arrays in passes]
         for place, each in enumerate(emissions)
     ]
 
 
-def _packed(scores: Floats) -> Ints:
-    """A token is one integer, a score above a start time, so that one maximum carries both."""
-    return np.asarray(np.rint(np.maximum(scores, -1000) * _UNITS), np.int64) << _TIME_BITS
+def _packed(scores: Floats) -> Floats:
+    """A token is one whole number, a score above a start time, so that one maximum carries both.
+
+    Tokens are float64, which holds them exactly; the scores of one frame fit in float32.
+    """
+    units = np.maximum(scores, -1000)
+    units *= _UNITS
+    np.rint(units, out=units)
+    units *= _CLOCK
+    return np.asarray(units)
 
 
-def _token_pass(table: Ints, states: Ints, entries: Ints) -> Trellis:
+def _token_pass(table: Floats, states: Ints, entries: Floats, backward: bool) -> Trellis:
     """`table` is (T, utterances, states); each array of the result has that second axis too."""
     firsts, lasts = starts_of(states), np.cumsum(states) - 1
     tokens, moved = np.full((2, *table.shape[1:]), _NEVER)
-    best = np.zeros((len(table) + 1, table.shape[1]), np.int64)
+    target, source = moved.ravel()[1:], tokens.ravel()[:-1]
+    if backward:
+        firsts, lasts, target, source = lasts, firsts, moved.ravel()[:-1], tokens.ravel()[1:]
+    best = np.zeros((len(table) + 1, table.shape[1]))
     ends = np.full((*best.shape, len(states)), _NEVER)
-    clock = (1 << _TIME_BITS) - 1
     for time, frame in enumerate(table):
-        moved.ravel()[1:] = tokens.ravel()[:-1]
+        target[:] = source
         moved[:, firsts] = (best[time] + time)[:, None] + entries
         np.maximum(tokens, moved, out=tokens)
         tokens += frame
-        ends[time + 1] = tokens[:, lasts]
-        np.maximum(best[time], ends[time + 1].max(axis=1) & ~clock, out=best[time + 1])
-    return Trellis((best >> _TIME_BITS) / _UNITS, (ends >> _TIME_BITS) / _UNITS, ends & clock)
+        tokens.take(lasts, axis=1, out=ends[time + 1], mode="clip")
+        np.maximum(best[time], ends[time + 1].max(axis=1) // _CLOCK * _CLOCK, out=best[time + 1])
+    scores = np.floor(ends / _CLOCK)
+    return Trellis(best / (_CLOCK * _UNITS), scores / _UNITS, (ends - scores * _CLOCK).astype(int))

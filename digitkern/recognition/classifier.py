@@ -51,22 +51,25 @@ class Classifier:
         return svm.coding_matrix(len(self.labels), self.settings.multiclass)
 
     @cached_property
-    def _whole_bases(self) -> Floats | None:
-        """The labels' subspaces, then that of the other sounds."""
+    def _subspaces(self) -> subspace.Subspaces | None:
+        """The labels', then that of the other sounds."""
         if self.bases is None:
             return None
         other = self.other_sounds.bases if self.other_sounds else None
-        bases = map(subspace.in_whole_numbers, [*self.bases, *(() if other is None else other)])
-        count = len(self.bases) + (other is not None)
-        return np.fromiter(bases, np.dtype((np.float32, self.bases.shape[1:])), count)
+        return subspace.Subspaces([*self.bases, *(() if other is None else other)])
 
-    def subspace_scores(self, scaled: Floats) -> tuple[Floats, Floats]:
-        """(N, D) -> the subspaces' part of the labels' scores, (N, C), and the sounds', (N, 1)."""
+    def subspace_scores(self, scaled: Floats, words: Floats | None = None) -> tuple[Floats, Floats]:
+        """(N, D) -> the subspaces' part of the labels' scores, (N, C), and the sounds', (N, 1).
+
+        With the SVM's part, `words`, (N, C), labels that are far behind may get only an estimate.
+        """
         scores = np.zeros((len(scaled), len(self.labels) + 1), np.float32)
-        if (bases := self._whole_bases) is not None:
-            scores[:, : len(bases)] = self.settings.subspace_weight * subspace.cosines(
-                scaled, bases
-            )
+        if subspaces := self._subspaces:
+            count, weight, odds = len(subspaces), self.settings.subspace_weight, None
+            if words is not None:  # the other sounds are never left behind
+                odds = np.full((len(scaled), count), np.inf, np.float32)
+                odds[:, : len(self.labels)] = words / weight
+            scores[:, :count] = weight * subspaces.cosines(scaled, odds)
         return scores[:, :-1], scores[:, -1:]
 
     def class_scores(self, decisions: Floats) -> Floats:
@@ -94,7 +97,7 @@ class Classifier:
         """
         each = parts.split(scaled) if parts else [scaled]
         words = np.concatenate([self.class_scores(self.machine.decisions(own)) for own in each])
-        cosines, sounds = self.subspace_scores(scaled)
+        cosines, sounds = self.subspace_scores(scaled, words)
         return self._against_other_sounds(each, words + cosines, sounds)
 
     def _against_other_sounds(
