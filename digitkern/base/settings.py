@@ -97,6 +97,11 @@ class FeatureSettings(Settings):
     delta_order: int = setting(2, "Orders of deltas.", within=(0, 3))
     delta_window: int = setting(3, "Frames on each side for a delta.", within=(1, 10))
     endpoint: bool = setting(True, "Trim the silence around a single word.")
+    word_context: float = setting(
+        0.0,
+        "Milliseconds of it to keep on each side; --encoder keeps at least 90.",
+        within=(0, 200),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -121,12 +126,9 @@ class FeatureSettings(Settings):
                 "--encoder takes its own frames, so --frame-length, --frame-shift and "
                 "--feature-type cannot be changed"
             )
-
+        context = max(90.0, self.word_context)
         return dataclasses.replace(
-            self,
-            encoder="whisper",
-            window_type="hanning",
-            dynamic_range=60,
+            self, encoder="whisper", window_type="hanning", word_context=context
         )
 
     @property

@@ -8,7 +8,6 @@ from digitkern.base.arrays import Floats
 from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import log_mel
 from digitkern.frontend.spectrum import emphasis_gain
-from digitkern.frontend.thresholds import power_ratio
 from digitkern.numerics import whisper
 
 _CONTEXT = 5  # frames of silence on each side of an endpointed word, to which the word spreads
@@ -23,7 +22,6 @@ class EncoderFrames:
         filters = log_mel.filterbank(settings.fft_size // 2 + 1, settings.sample_frequency)
         # Endpointing wants pre-emphasis, and Whisper never heard any.
         self._filters = filters / emphasis_gain(settings)[:, None]
-        self._floor = power_ratio(-settings.dynamic_range) * filters.any(axis=0).astype(np.float32)
 
     @property
     def weights_id(self) -> str:
@@ -34,5 +32,5 @@ class EncoderFrames:
         inputs = []
         for power in spectra:
             bands = np.pad(power @ self._filters, ((self.stride * context,) * 2, (0, 0)))
-            inputs.append(log_mel.log_mel(bands + bands.max() * self._floor))
+            inputs.append(log_mel.log_mel(bands))
         return whisper.encode(self._encoder, inputs)

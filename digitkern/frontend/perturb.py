@@ -23,6 +23,7 @@ _DECAY_SECONDS = (0.15, 0.7)
 _ECHO_DB = (-12, 0)
 _NOISE_CHANCE = 0.6
 _SNR_DB = (3, 30)
+_CONTEXT_SNR_DB = (0, 22)
 _STRING_SNR_DB = (10, 55)  # a noisier copy is too often aligned wrongly
 _SPEECH = 10 ** (-25 / 10)  # of a string's loudest frame
 _WORD = 0.5  # seconds
@@ -36,6 +37,10 @@ class Perturber:
     def __init__(self, settings: FeatureSettings, noises: Sequence[Floats] = ()) -> None:
         """`noises` are spectra of the user's own backgrounds, mixed in as often as made-up ones."""
         self._shift, self._noises = settings.shift_seconds, noises
+        # A word that comes with its surroundings keeps them, and can be told in more noise.
+        context = settings.word_context / 1000
+        self._crop, self._snr = (0, _CONTEXT_SNR_DB) if context else (_CROP, _SNR_DB)
+        self._slack = _SLACK + 0.6 * context
         self._bins = np.arange(settings.fft_size // 2 + 1, dtype=np.float32)
         self._frequencies = self._bins / self._bins[-1]
         orders = np.arange(1, 5, dtype=np.float32)[:, None]
@@ -51,13 +56,15 @@ class Perturber:
 
     def word(self, power: Floats, rng: np.random.Generator) -> Floats:
         """A copy of an endpointed word, itself cut as endpointing would cut it."""
-        first, cut = (int(max(0, _uniform(rng, -_CROP, _CROP)) * len(power)) for _ in range(2))
+        first, cut = (
+            int(max(0, _uniform(rng, -self._crop, self._crop)) * len(power)) for _ in range(2)
+        )
         power = self._other_voice(_retime(power[first : len(power) - cut], 1, rng), rng)
         level = float((power @ self._audible).sum()) / len(power)
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
         if rng.random() < _NOISE_CHANCE:
-            return self._in_noise(power, level * 10 ** (-_uniform(rng, *_SNR_DB) / 10), rng)
+            return self._in_noise(power, level * 10 ** (-_uniform(rng, *self._snr) / 10), rng)
         return power[_span(power @ self._audible > _FAINT * level)]
 
     def string(self, power: Floats, rng: np.random.Generator) -> Floats:
@@ -93,7 +100,7 @@ class Perturber:
         noise *= gain
         noise[margin:-margin] += power
         before, after = (
-            min(margin, int((0.02 + rng.exponential(_SLACK)) / self._shift)) for _ in range(2)
+            min(margin, int((0.02 + rng.exponential(self._slack)) / self._shift)) for _ in range(2)
         )
         return noise[margin + word.start - before : margin + word.stop + after]
 

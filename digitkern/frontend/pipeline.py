@@ -80,6 +80,11 @@ class FrontEnd:
         pairs = zip(found, spectra, strict=True)
         return [each._replace(frames=slice(0, len(power))) for each, power in pairs]
 
+    def in_context(self, power: Floats, word: slice) -> Floats:
+        """The word's spectra, with as much of its surroundings as the frame source wants."""
+        reach = round(self.settings.word_context / self.settings.frame_shift)
+        return power[max(0, word.start - reach) : word.stop + reach]
+
     def differences(self, other: "FrontEnd") -> list[str]:
         ours, theirs = self.source.weights_id, other.source.weights_id
         if ours == theirs:

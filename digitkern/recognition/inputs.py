@@ -216,11 +216,8 @@ def _failing(error: BadRecording) -> Iterator[Floats]:
 class Analysed(NamedTuple):
     item: Item
     power: Floats  # the spectra of the whole clip, (T, bins)
-    speech: slice  # the frames that are kept
-
-    @property
-    def kept(self) -> Floats:
-        return self.power[self.speech]
+    speech: slice  # the frames of its word; all of them, if it stays whole
+    kept: Floats  # the spectra that become its frames
 
 
 def analyse(clips: Iterable[Clip], frontend: FrontEnd, whole: bool) -> list[Analysed | Failure]:
@@ -242,7 +239,7 @@ def analyse(clips: Iterable[Clip], frontend: FrontEnd, whole: bool) -> list[Anal
         item = item._replace(
             contrast=found.contrast, duration=duration, pause=found.pause, onset=onset
         )
-        return Analysed(item, power, frames)
+        return Analysed(item, power, frames, frontend.in_context(power, frames))
 
     analysed = map(described, items_of(good), spectra, frontend.endpoints_of_each(spectra))
     return [failure or next(analysed) for failure in outcomes]

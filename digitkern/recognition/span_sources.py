@@ -48,6 +48,7 @@ def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:
 @dataclass(frozen=True)
 class PauseSpans:
     model: Model
+    least: float = -np.inf  # the score, by its pauses and length alone, that a candidate needs
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         return list(map(self._candidates, windows))
@@ -56,10 +57,12 @@ class PauseSpans:
         frontend, longest = self.model.frontend, max(each.duration for each in self.model.limits)
         shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
         pieces = pauses.find_pieces(power, frontend)
-        found = list(pauses.candidates(pieces, longest, limits))
+        found = [c for c in pauses.candidates(pieces, longest, limits) if c.score > self.least]
         edges = np.array([pauses.endpoints(power, pieces, c, frontend) for c in found], int)
         edges = edges.reshape(-1, 2)
-        frames = frontend.source.frames([power[start:end] for start, end in edges], whole=False)
+        frames = frontend.source.frames(
+            [frontend.in_context(power, slice(*each)) for each in edges], whole=False
+        )
         lengths = np.array([len(each) for each in frames], int)
         nodes = np.array([c[:2] for c in found], int).reshape(-1, 2)
         priors = np.outer([c.score for c in found], np.ones(len(self.model.labels)))
@@ -88,16 +91,15 @@ class HmmSpans:
         proposed = self.of_frames(self.model.frontend.source.frames(windows, whole=True))
         if self.hmm.fluent:
             return proposed
-        return list(map(self._with_pauses, proposed, PauseSpans(self.model).candidates(windows)))
+        return list(map(self._with_pauses, proposed, PauseSpans(self.model, 0).candidates(windows)))
 
     def _with_pauses(self, proposed: Candidates, paused: Candidates) -> Candidates:
         """A model of isolated words knows those best, and its HMM has heard only made-up strings.
         So a span that pauses set apart is favoured, and is judged as an isolated word is."""
         (nodes, times, priors), frames, rows = proposed
-        plain = paused.spans.priors[:, 0] > 0
-        if not (len(rows) and plain.any()):
+        if not (len(rows) and len(paused.rows)):
             return proposed
-        others, settings = paused.spans.times[plain], self.hmm.settings
+        others, settings = paused.spans.times, self.hmm.settings
         shared = np.minimum(times[:, 1:], others[:, 1]) - np.maximum(times[:, :1], others[:, 0])
         shared /= np.maximum(times[:, 1:], others[:, 1]) - np.minimum(times[:, :1], others[:, 0])
         matches = shared.argmax(axis=1)
@@ -107,7 +109,7 @@ class HmmSpans:
         return Candidates(
             Spans(nodes, times, np.where(apart, alone, priors)),
             np.concatenate([frames, paused.frames]),
-            np.where(apart, len(frames) + paused.rows[plain][matches], rows),
+            np.where(apart, len(frames) + paused.rows[matches], rows),
         )
 
     def of_frames(self, utterances: Sequence[Floats]) -> list[Candidates]:

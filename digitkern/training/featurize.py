@@ -110,7 +110,11 @@ class Featurizer:
         def read(piece: list[list[Utterance]]) -> list[tuple[Item, Floats]]:
             clips = map(Clip.without_fingerprint, self._clips(piece))
             found = analyse(clips, self.frontend, whole=False)
-            return [(each.item, each.kept) for each in found if not isinstance(each, Failure)]
+            return [
+                (each.item, each.power[each.speech])
+                for each in found
+                if not isinstance(each, Failure)
+            ]
 
         takes = {take[0].id: take for part in run.map("read", read, pieces, len) for take in part}
 
