@@ -47,6 +47,12 @@ def segment(
 ) -> list[Utterance]:
     if untranscribed := [u.id for u in utterances if not u.text]:
         raise UserError(f"segment needs a transcript in `text` for:{listing(untranscribed, 5)}")
+    said = {word for u in utterances for word in u.text.split()}
+    if chain and (foreign := sorted(said - set(chain.need_hmm().labels))):
+        raise UserError(
+            f"the transcripts have words that --model does not know ({', '.join(foreign[:10])}); "
+            "give a model that does, or leave --model out"
+        )
     cuts = _at_pauses(utterances, reading, run)
     found: dict[str, Times | BadRecording] = {
         key: cut if isinstance(cut, BadRecording) else cut.times or BadRecording(cut.doubt)

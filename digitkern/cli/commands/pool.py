@@ -41,5 +41,5 @@ def main(
     check_output(emb, "embeddings", feats)
     features = read_part(feats, "features", shard)
     chain = features.chain.with_embedding(settings)
-    write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run))
-    log.info("wrote %s: %d vectors of %d dimensions", emb, len(features), chain.width)
+    done = write_archive(emb, "embeddings", lambda sink: embed(features, chain, sink, run))
+    log.info("wrote %s: %d vectors of %d dimensions", emb, len(done), chain.width)
