@@ -139,12 +139,14 @@ def test_many_frames_give_their_own_moments_and_few_give_a_usable_model(hmms):
     rng = np.random.default_rng(1)
     counts = [20_000, 5000, 10_000, 5000, 10_000, 10_000, 5000, 1, 0, 5000, 15_000]
     samples = [rng.normal(rng.normal(size=4), rng.uniform(1, 2, 4), (n, 4)) for n in counts]
-    new = hmm.maximise(hmms, np.array([[*x.sum(0), *(x**2).sum(0), len(x)] for x in samples]))
+    sums = np.array([[*x.sum(0), *(x**2).sum(0), len(x)] for x in samples])
+    sums[sums[:, -1] > 1] *= 1000  # as if each frame came that often, which outweighs any prior
+    new = hmm.maximise(hmms, sums)
     for own in GAUSSIANS[:3] + GAUSSIANS[5:]:
         shares = np.take(counts, own) / np.take(counts, own).sum()
         np.testing.assert_allclose(new.weights[own], shares, atol=1e-3)
         np.testing.assert_allclose(new.means[own], [samples[g].mean(0) for g in own], atol=1e-3)
-        np.testing.assert_allclose(new.variances[own], [samples[g].var(0) for g in own], rtol=0.03)
+        np.testing.assert_allclose(new.variances[own], [samples[g].var(0) for g in own], rtol=1e-3)
     np.testing.assert_allclose(new.means[7:9], [samples[7][0], hmms.means[8]], atol=0.01)
     assert new.variances[7:9].min() > 1 and new.weights[7:9].tolist() == [1, 1]
 

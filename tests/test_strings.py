@@ -1,6 +1,7 @@
 """Fluent strings through the commands, on gapless strings that are spliced from the demo corpus."""
 
 import json
+import subprocess
 
 import h5py
 import numpy as np
@@ -205,6 +206,10 @@ def test_segment_asks_for_a_model_when_fluent_takes_are_few(strings, tmp_path):
     assert "m1-s" in message and "--model" in message
 
 
+def test_segment_names_the_words_that_its_model_lacks(strings, small, tmp_path):
+    assert "not know (2)" in fails("segment", "--model", strings / "hmm.h5", small, tmp_path / "w")
+
+
 def test_featurize_keeps_every_word(strings):
     with h5py.File(strings / "test.feats.h5") as archive:
         frames = dict(zip(archive["ids"].asstr(), np.diff(archive["offsets"]), strict=True))
@@ -252,3 +257,23 @@ def test_the_cluster_recipe_trains_the_unsharded_hmms(strings, tmp_path):
         assert whole["hmm/components"][:].max() > 1
         for name in ("states", "components", "durations", "weights", "means", "variances"):
             np.testing.assert_allclose(sharded["hmm"][name], whole["hmm"][name], atol=0.02)
+
+
+def test_the_an4_recipe_fetches_a_corpus_in_sphinxs_layout(strings, tmp_path):
+    source, names = tmp_path / "an4", {"0": "OH", "1": "ONE", "4": "FOUR", "5": "FIVE", "9": "NINE"}
+    (source / "etc").mkdir(parents=True)
+    for part, rows, form in (("train", strings.train, "<s> {} </s>"), ("test", strings.test, "{}")):
+        files, lines = [], []
+        for key, path, text, speaker in rows:
+            files.append(f"{part}_clstk/{speaker}/{key}")
+            lines.append(f"{form.format(' '.join(map(names.get, text.split())))} ({key})\n")
+            (source / "wav" / files[-1]).parent.mkdir(parents=True, exist_ok=True)
+            (source / f"wav/{files[-1]}.wav").write_bytes(path.read_bytes())
+        (source / f"etc/an4_{part}.fileids").write_text("\n".join(files) + "\n")
+        (source / f"etc/an4_{part}.transcription").write_text("".join(lines))
+    for line in ("init", "add .", "-c user.name=test -c user.email= commit --message corpus"):
+        subprocess.run(["git", *line.split()], cwd=source, check=True, capture_output=True)
+    work = tmp_path / "work"
+    done = recipe("an4/run.sh", "", work, AN4_URL=str(source), AN4_COMMIT="HEAD")
+    assert float(done.stdout.split()[1]) < 10 and "All 2 test speaker(s) are unseen" in done.stdout
+    assert result("info", work / "model.h5")["labels"] == sorted(map(str.lower, names.values()))
