@@ -30,7 +30,6 @@ from digitkern.training.featurize import Featurizer, build_frontend, has_strings
 from digitkern.training.gmm import train_gmm
 from digitkern.training.hmm import train_hmm
 from digitkern.training.labels import check_labelled, check_pairs, vocabulary
-from digitkern.training.svm import train_svm
 from digitkern.workflows.sharding import share
 
 log = logging.getLogger(__name__)
@@ -190,4 +189,7 @@ def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None)
         chain = train_gmm(features, recipe.gmm, early or run)
     spool = partial(Spool, memory_bytes=4 * CACHED_VALUES)  # the SVM would read so few back
     vectors = embed(features, chain.with_embedding(recipe.embed), spool, early or run)
+    # Late, so that scipy loads while another core is at work, and not for featurize.
+    from digitkern.training.svm import train_svm
+
     return train_svm(vectors, recipe.svm, run)
