@@ -100,10 +100,9 @@ def strings(work: Path, repeats: int) -> None:
     recipe, kaldi = "kaldi-strings.sh", work / "kaldi"
     ours, folders = partial(train_and_evaluate, work), [work / "train", work / "test", kaldi]
     against_kaldi("AN4: `train` + `evaluate`", ours, recipe, folders, (repeats + 1) // 2)
-    for part in ("test", "train"):
-        recognize = partial(digitkern, "recognize", work / "model.h5", work / part)
-        name = f"AN4: `recognize`, {len(read_data_dir(work / part))} strings"
-        against_kaldi(name, recognize, recipe, ["-", work / part, kaldi], repeats)
+    recognize = partial(digitkern, "recognize", work / "model.h5", work / "test")
+    folders = ["-", work / "test", kaldi]
+    against_kaldi("AN4: `recognize`, 130 strings", recognize, recipe, folders, repeats)
 
 
 def fsdd_paths(work: Path) -> list[str]:
