@@ -144,7 +144,8 @@ def kernels(work: Path, repeats: int) -> None:
     frontend = FrontEnd.build(FeatureSettings())
 
     def features() -> list[np.ndarray]:
-        return frontend.source.frames(list(map(frontend.spectrum, sounds)), whole=False)
+        batches = (map(frontend.spectrum, sounds[at : at + 64]) for at in range(0, len(sounds), 64))
+        return [each for batch in batches for each in frontend.source.frames(list(batch), False)]
 
     def reference() -> None:
         for sound in sounds:
@@ -191,7 +192,7 @@ def kernels(work: Path, repeats: int) -> None:
             [partial(one_pass, cores), *(partial(fit, n, cores) for n in (1, 6))], repeats
         )
         show(
-            f"One EM pass, 64 components, {cores} core(s)",
+            f"One EM pass, 64 components, `--nj {cores}`",
             ours,
             "scikit-learn, float32",
             (six - one) / 5,
