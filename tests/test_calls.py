@@ -9,6 +9,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import soundfile
 from helpers import DIGITKERN, RATE, data_dir, fails, out, run, save, spoken, table, word
 
 import digitkern
@@ -256,6 +257,11 @@ def test_a_noise_that_starts_becomes_the_background(recognizer):
     segmenter.feed(noise[: 4 * RATE].astype(np.float32))
     assert segmenter.under_way is None
     assert fed(recognizer.stream(RATE), noise, 800) == []
+
+
+def test_a_washing_machine_says_nothing(recognizer, corpora):
+    samples, rate = soundfile.read(corpora / "noise/washing_machine.flac")
+    assert fed(recognizer.stream(rate), samples[: 30 * rate], rate, rate) == []
 
 
 def test_a_stream_forgets(recognizer):

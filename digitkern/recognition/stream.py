@@ -126,7 +126,10 @@ class _Listener:
         [answer] = self._decoder.recordings([lambda: [clip]])
         if answer.error:
             raise BadRecording(answer.error)
-        if not (answer.heard or (answer.words and not answer.reason)):
+        # An open microphone hears hours of a room, so a faint rattle must not pass for a word.
+        least = self._decoder.model.frontend.thresholds.activity.sure_contrast
+        has_words = answer.heard or (answer.words and not answer.reason)
+        if not has_words or answer.item.contrast <= least:
             return []
         shift, start, end = (hops * hop / rate for hops in (first, *sound))
         words = tuple(
