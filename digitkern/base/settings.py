@@ -160,7 +160,7 @@ class GmmSettings(Settings):
 
     num_gauss: int = setting(
         0,
-        "Components in each mixture; 0 is 32, or 2 for an encoder's wide frames.",
+        "Components in each mixture; 0 is 32, or 1 for an encoder's wide frames.",
         within=(0, 2048),
     )
     num_iters: int = setting(8, "EM passes; 0 only initialises.", within=(0, 1000))
@@ -181,7 +181,7 @@ class GmmSettings(Settings):
 
     def resolved(self, frame_width: int) -> Self:
         """The settings as they apply to frames of this width."""
-        usual = 2 if frame_width > WIDE_FRAMES else 32
+        usual = 1 if frame_width > WIDE_FRAMES else 32
         return dataclasses.replace(self, num_gauss=self.num_gauss or usual)
 
 

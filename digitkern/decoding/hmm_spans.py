@@ -1,7 +1,7 @@
 """Candidate spans from word HMMs: the words that lie on the best few paths through an utterance.
 
 One Viterbi pass forward finds each word's best start for every end, and one backward its best end
-for every start. Together they keep both readings of a repeated word: heard once, and heard twice.
+for every start. So where the best path hears a repeated word once, both its halves are kept too.
 
 Shapes: T frames, N spans, W words.
 """

@@ -4,14 +4,16 @@ import numpy as np
 
 from digitkern.base.arrays import Floats
 
-_RIDGE = 0.01  # of each dimension's own variance
+# Of each dimension's own variance, for each dimension that there is: the more there are, the more
+# ways a projection has of fitting the training speakers alone.
+_RIDGE = 4e-4
 
 
 def principal(covariance: Floats, dimensions: int) -> Floats:
     """(F, F) -> (F, D): the principal components of the standardised frames, at unit variance."""
     gains = 1 / np.sqrt(np.maximum(covariance.diagonal(), 1e-12))
     values, vectors = np.linalg.eigh(covariance * gains * gains[:, None])
-    whitening = gains[:, None] * vectors / np.sqrt(np.maximum(values, 0) + _RIDGE)
+    whitening = gains[:, None] * vectors / np.sqrt(np.maximum(values, 0) + _RIDGE * len(values))
     return np.asarray(whitening[:, ::-1][:, :dimensions])
 
 

@@ -130,8 +130,8 @@ def _word_lengths(texts: Sequence[Sequence[int]], frames: Sequence[int], words: 
 
 
 def _state_counts(lengths: Floats, shift: float, settings: HmmSettings) -> Ints:
-    """(W,) frames -> (W + 1,) states; a state has two frames at least, and silence one state."""
-    each = max(2, settings.state_length / 1000 / shift)
+    """(W,) frames -> (W + 1,) states; a state lasts three frames or more, and silence one state."""
+    each = max(3, settings.state_length / 1000 / shift)
     return np.append(np.clip(np.rint(lengths / each), *_STATES), 1).astype(int)
 
 
