@@ -70,6 +70,31 @@ def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
     return pieces
 
 
+def phrases(power: Floats, frontend: FrontEnd) -> list[Stretch]:
+    """A window's sounds in groups like the utterances that HMMs are trained on: a few seconds long,
+    with a little background on each side. The long silences between them are left out."""
+    shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
+
+    def divided(pieces: list[Piece], start: float, end: float) -> Iterator[Stretch]:
+        gaps = [after.start - before.end for before, after in pairwise(pieces)]
+        long = pieces[-1].end - pieces[0].start > limits.phrase
+        if gaps and max(gaps) > (limits.phrase_gap if long else 2 * limits.phrase_context):
+            # The widest gap, but of nearly equal ones the most central.
+            at = 1 + int(np.argmax(gaps * (1 + 0.2 * np.hanning(len(gaps)))))
+            middle = (pieces[at - 1].end + pieces[at].start) / 2
+            yield from divided(pieces[:at], start, middle)
+            yield from divided(pieces[at:], middle, end)
+        elif max(piece.salience for piece in pieces) > limits.word_salience:
+            start = max(start, pieces[0].start - limits.phrase_context)
+            yield (
+                round(start / shift),
+                round(min(end, pieces[-1].end + limits.phrase_context) / shift),
+            )
+
+    found = find_pieces(power, frontend)
+    return (found and list(divided(found, 0, len(power) * shift))) or [(0, len(power))]
+
+
 def _at_valleys(
     sound: Stretch, levels: Floats, shift: float, limits: PauseThresholds
 ) -> list[Stretch]:

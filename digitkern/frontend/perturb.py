@@ -22,10 +22,11 @@ _ROOM_CHANCE = 0.25
 _DECAY_SECONDS = (0.15, 0.7)
 _ECHO_DB = (-12, 0)
 _NOISE_CHANCE = 0.6
-_SNR_DB = (3, 30)
-_CONTEXT_SNR_DB = (0, 22)
+_SNR_DB = (3.0, 30.0)
+_CONTEXT_SNR_DB = (0.0, 22.0)
 _STRING_SNR_DB = (10, 55)  # a noisier copy is too often aligned wrongly
 _SPEECH = 10 ** (-25 / 10)  # of a string's loudest frame
+_MOST_LEAD = 0.25  # seconds of background added at each end of a string
 _WORD = 0.5  # seconds
 _LEAST_SNR = 0.6  # of a frame that noise does not hide
 _FAINT = 10 ** (-38 / 10)  # of the word's mean power
@@ -39,7 +40,7 @@ class Perturber:
         self._shift, self._noises = settings.shift_seconds, noises
         # A word that comes with its surroundings keeps them, and can be told in more noise.
         context = settings.word_context / 1000
-        self._crop, self._snr = (0, _CONTEXT_SNR_DB) if context else (_CROP, _SNR_DB)
+        self._crop, self._snr = (0.0, _CONTEXT_SNR_DB) if context else (_CROP, _SNR_DB)
         self._slack = _SLACK + 0.6 * context
         self._bins = np.arange(settings.fft_size // 2 + 1, dtype=np.float32)
         self._frequencies = self._bins / self._bins[-1]
@@ -74,6 +75,7 @@ class Perturber:
         level = float(levels[levels >= levels.max() * _SPEECH].mean())
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
+        power = np.pad(power, (rng.integers(round(_MOST_LEAD / self._shift), size=2), (0, 0)))
         noise = self._noise(len(power), rng)
         wanted = level * 10 ** (-_uniform(rng, *_STRING_SNR_DB) / 10)
         power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))

@@ -7,7 +7,7 @@ import numpy as np
 from digitkern.base.arrays import Floats
 
 _FLUENT_CHANCE = 0.6  # that a word runs straight into the next
-_PAUSE = (0.05, 0.35)  # seconds
+_PAUSE = (0.03, 0.3)  # seconds
 _GAIN_DB = 3.0
 _OVERLAP = 0.06  # seconds: an endpointed word has a margin at each end
 

@@ -82,7 +82,22 @@ class PauseThresholds:
     context: float = 0.35  # of background, on each side of a candidate
     word_cost: float = 2.0
     skip_cost: float = 4.0
+    phrase: float = 6.0  # an HMM takes no more than this at once, if a pause allows
+    phrase_gap: float = 0.15  # the shortest pause that will do
+    phrase_context: float = 0.4  # of background, on each side of such a phrase
     evidence: float = 1.5  # the most that the classifier's opinion adds or takes
+
+
+@dataclass(frozen=True)
+class NoWordThresholds:
+    """A string has many spans, and so many chances to take a sound for a word. These move each
+    span's log odds of being no word."""
+
+    offset: float = 4.0
+    reach: float = 1.5  # the spans this near are its neighbours
+    neighbours: float = 0.75  # the share of their mean log odds that is added: speech comes in rows
+    most_odds: float = 10.0  # that one neighbour counts for
+    faint: float = 6.0  # added where nothing passes the sure contrast
 
 
 @dataclass(frozen=True)
@@ -90,3 +105,4 @@ class Thresholds:
     activity: ActivityThresholds = ActivityThresholds()
     endpoints: EndpointThresholds = EndpointThresholds()
     pauses: PauseThresholds = PauseThresholds()
+    no_word: NoWordThresholds = NoWordThresholds()

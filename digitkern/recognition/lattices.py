@@ -16,7 +16,7 @@ from digitkern.data.index import Item
 from digitkern.decoding import pauses
 from digitkern.frontend.spectrum import power_blocks
 from digitkern.recognition.inputs import Analysed, Clip, Failure, analyse, items_of
-from digitkern.recognition.lattice import Candidates, Lattice, Spans, joined
+from digitkern.recognition.lattice import Candidates, Lattice, Spans, joined, no_word_in_context
 from digitkern.recognition.model import Model
 from digitkern.recognition.scorers import Scores
 from digitkern.recognition.span_sources import HmmSpans, one_span_each, source_for_strings
@@ -103,7 +103,13 @@ class Lattices:
         return [Lattice(*each, False) for each in zip(items, spans, scores, strict=True)]
 
     def _string(self, item: Item, parts: list[tuple[Spans, Scores]]) -> Lattice:
-        return Lattice(item, *joined(parts, len(self.model.labels)), True)
+        spans, scores = joined(parts, len(self.model.labels))
+        if self.model.knows_other_sounds:
+            odds = no_word_in_context(
+                scores.no_word, spans.times, item.contrast, self.model.frontend.thresholds
+            )
+            scores = scores._replace(no_word=odds)
+        return Lattice(item, spans, scores, True)
 
     def _second_look(self, word: Lattice, power: Floats) -> Lattice:
         """What may be several words, or a word beside another sound, is read as a string.
@@ -121,13 +127,18 @@ class Lattices:
     def _in_windows(self, windows: Iterable[_Window]) -> dict[int, _Found]:
         frontend, source = self.model.frontend, source_for_strings(self.model)
         found: dict[int, _Found] = defaultdict(lambda: _Found([], []))
-        for batch in _batched(windows):
+        parts = (
+            _Window(place, offset + start, power[start:end])
+            for place, offset, power in windows
+            for start, end in source.parts(power)
+        )
+        for batch in _batched(parts):
             spectra = [window.power for window in batch]
             contrasts = [each.contrast for each in frontend.endpoints_of_each(spectra)]
             scored = self._scored(source.candidates(spectra), contrasts)
-            for (place, offset, _), contrast, parts in zip(batch, contrasts, scored, strict=True):
+            for (place, offset, _), contrast, own in zip(batch, contrasts, scored, strict=True):
                 found[place].contrasts.append(contrast)
-                found[place].parts.extend(_moved(parts, offset, offset * frontend.detector.shift))
+                found[place].parts.extend(_moved(own, offset, offset * frontend.detector.shift))
         return found
 
     def _scored(

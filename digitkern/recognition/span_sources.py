@@ -13,6 +13,7 @@ from digitkern.base.arrays import Floats, starts_of
 from digitkern.data.index import Item
 from digitkern.decoding import hmm_spans, pauses
 from digitkern.decoding.acoustic import AcousticModel
+from digitkern.frontend.activity import Stretch
 from digitkern.recognition.lattice import Candidates, Spans
 from digitkern.recognition.model import Model
 
@@ -20,6 +21,9 @@ _SAME_SPAN = 0.7  # the share of their time that two spans of one word have in c
 
 
 class SpanSource(Protocol):
+    def parts(self, window: Floats) -> list[Stretch]:
+        """The parts of half a minute of spectra that it wants to be given, each as a window."""
+
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         """From each window's spectra. A window has fewer nodes than spectra."""
 
@@ -49,6 +53,9 @@ def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:
 class PauseSpans:
     model: Model
     least: float = -np.inf  # the score, by its pauses and length alone, that a candidate needs
+
+    def parts(self, window: Floats) -> list[Stretch]:
+        return [(0, len(window))]
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         return list(map(self._candidates, windows))
@@ -86,6 +93,9 @@ class PauseSpans:
 class HmmSpans:
     model: Model
     hmm: AcousticModel
+
+    def parts(self, window: Floats) -> list[Stretch]:
+        return pauses.phrases(window, self.model.frontend)
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         proposed = self.of_frames(self.model.frontend.source.frames(windows, whole=True))
