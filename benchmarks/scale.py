@@ -27,12 +27,11 @@ from digitkern.corpus.datadir import read_data_dir
 
 
 def resident(pid: int | str) -> int:
-    """The resident bytes of a process and its descendants; shared pages count once for each."""
-    with contextlib.suppress(OSError):
+    """The resident bytes of a process and its descendants. Sharers of a page each count a part."""
+    with contextlib.suppress(OSError, IndexError):
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return 4096 * int(Path(f"/proc/{pid}/statm").read_text().split()[1]) + sum(
-            map(resident, children)
-        )
+        own = Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
+        return 1024 * int(own) + sum(map(resident, children))
     return 0
 
 
@@ -48,7 +47,8 @@ def measure(name: str, command: str, *arguments: object, against: Cost | None = 
     with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, resident(process.pid))
-            time.sleep(0.02)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
     if process.returncode:
         sys.exit(f"{name} failed")
     cost = Cost(time.perf_counter() - start, sum(os.times()[2:4]) - used)

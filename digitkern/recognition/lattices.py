@@ -22,6 +22,7 @@ from digitkern.recognition.scorers import Scores
 from digitkern.recognition.span_sources import HmmSpans, one_span_each, source_for_strings
 
 BATCH_FRAMES = 6000  # of strings, which go through the HMM together
+_BATCH_WINDOWS = 5  # at least, as a step through the HMM costs little more for five than for one
 _OVERLONG = 1.5  # times a word's usual length, beyond which it may be several words
 
 
@@ -167,7 +168,7 @@ def _batched(windows: Iterable[_Window]) -> Iterator[list[_Window]]:
     batch, frames = [], 0
     for window in windows:
         batch.append(window)
-        if (frames := frames + len(window.power)) >= BATCH_FRAMES:
+        if (frames := frames + len(window.power)) >= BATCH_FRAMES and len(batch) >= _BATCH_WINDOWS:
             yield batch
             batch, frames = [], 0
     if batch:

@@ -12,6 +12,7 @@ from digitkern.base.arrays import Floats
 from digitkern.base.errors import BadRecording
 from digitkern.base.run import Run
 from digitkern.base.settings import FeatureSettings
+from digitkern.base.spool import Spool
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance
 from digitkern.data.archive import Archive, Batch, OpenSink, gather
@@ -116,14 +117,21 @@ class Featurizer:
                 if not isinstance(each, Failure)
             ]
 
-        takes = {take[0].id: take for part in run.map("read", read, pieces, len) for take in part}
+        # In one block, which goes back to the system afterwards as many small ones would not.
+        spool, takes = Spool(self.frontend.settings.fft_size // 2 + 1), {}
+        for part in run.map("read", read, pieces, len):
+            for item, power in part:
+                takes[item.id] = item, slice(spool.shape[0], spool.shape[0] + len(power))
+                spool.append(power)
 
         def make(numbers: range) -> Batch:
             items, spectra = [], []
             for number in numbers:
                 rng = np.random.default_rng([run.seed, number])
                 if own := [takes[key] for key in strings[number] if key in takes]:
-                    power = splice([p for _, p in own], self.frontend.settings.shift_seconds, rng)
+                    power = splice(
+                        [spool[rows] for _, rows in own], self.frontend.settings.shift_seconds, rng
+                    )
                     spectra.append(self._perturber.string(power, rng))
                     label, key = " ".join(item.label for item, _ in own), f"splice#{number}"
                     items.append(Item(key, label, own[0][0].speaker, key, 1, own[0][0].digest))

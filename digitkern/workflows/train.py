@@ -20,6 +20,7 @@ from digitkern.corpus.labels import label_warnings
 from digitkern.data.archive import Archive, OpenSink
 from digitkern.data.shards import Shard
 from digitkern.data.training_set import odd_takes
+from digitkern.decoding.acoustic import AcousticModel
 from digitkern.recognition.model import Model
 from digitkern.recognition.scorers import scorer_for
 from digitkern.store import hdf
@@ -34,7 +35,9 @@ from digitkern.workflows.sharding import share
 
 log = logging.getLogger(__name__)
 
-_OVERLAP_RATIO = 10  # of the words' frames to the spliced strings'
+# Of the words' frames to the spliced strings'. Between these, the HMMs take about as long as the
+# stages before the SVM.
+_OVERLAP_RATIOS = (3.5, 10)
 
 
 @dataclass(frozen=True)
@@ -158,21 +161,25 @@ def train_with_splices(
 ) -> Model:
     """Isolated words whose audio is at hand gain HMMs, from made-up strings of just these words.
 
-    No other stage needs those, so they train meanwhile on a core of their own.
+    No other stage needs those, so they may train meanwhile on a core of their own.
     """
     if not (featurizer and recipe.system.splice and not features.whole and len(features)):
         return train(features, recipe, run)
     splices = featurizer.splices(features.index, corpus.utterances, Spool, run)
-    splices, alone = (
-        dataclasses.replace(splices, name=features.name),
-        dataclasses.replace(run, jobs=1),
-    )
-    # The stages before the SVM take about as long, unless the corpus is large.
-    small = bool(features.lengths.sum() < _OVERLAP_RATIO * splices.lengths.sum())
-    others = dataclasses.replace(run, jobs=max(1, run.jobs - small))
-    with in_background(lambda: train_hmm(splices, recipe.hmm, alone).hmm, run.forks > 1) as hmm:
-        model = train(features, recipe, run, others)
-        return dataclasses.replace(model, chain=dataclasses.replace(model.chain, hmm=hmm()))
+    splices = dataclasses.replace(splices, name=features.name)
+    ratio = float(features.lengths.sum() / max(1, splices.lengths.sum()))
+    if ratio < _OVERLAP_RATIOS[0]:  # one core would still be at them long after the other stages
+        hmms = train_hmm(splices, recipe.hmm, run).hmm
+        del splices
+        return _with_hmm(train(features, recipe, run), hmms)
+    alone = dataclasses.replace(run, jobs=1)
+    others = dataclasses.replace(run, jobs=max(1, run.jobs - (ratio < _OVERLAP_RATIOS[1])))
+    with in_background(partial(train_hmm, splices, recipe.hmm, alone), run.forks > 1) as chain:
+        return _with_hmm(train(features, recipe, run, others), chain().hmm)
+
+
+def _with_hmm(model: Model, hmm: AcousticModel | None) -> Model:
+    return dataclasses.replace(model, chain=dataclasses.replace(model.chain, hmm=hmm))
 
 
 def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None) -> Model:
