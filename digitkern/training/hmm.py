@@ -86,7 +86,7 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     lengths = _word_lengths(texts, [int(each.sum()) for each in speech], len(labels))
     counts = np.bincount(np.concatenate(texts), minlength=len(labels))
     shift = features.chain.frame_shift
-    states = _state_counts(lengths, shift, settings)
+    states = state_counts(lengths, shift, settings)
     flat = hmm.single_gaussians(states, np.zeros((states.sum(), projection.shape[1])))
     sums = np.zeros((states.sum(), 2 * projection.shape[1] + 1))
     shared = (_shared_equally(*each, states) for each in zip(texts, speech, strict=True))
@@ -129,7 +129,7 @@ def _word_lengths(texts: Sequence[Sequence[int]], frames: Sequence[int], words: 
     return np.maximum(np.linalg.solve(normal, sums), usual / 3)
 
 
-def _state_counts(lengths: Floats, shift: float, settings: HmmSettings) -> Ints:
+def state_counts(lengths: Floats, shift: float, settings: HmmSettings) -> Ints:
     """(W,) frames -> (W + 1,) states; a state lasts three frames or more, and silence one state."""
     each = max(3, settings.state_length / 1000 / shift)
     return np.append(np.clip(np.rint(lengths / each), *_STATES), 1).astype(int)
@@ -237,7 +237,7 @@ def _reshaped(model: AcousticModel, statistics: HmmStatistics) -> AcousticModel:
     mean = shares @ means
     total = statistics.products / counts.sum() - np.outer(mean, mean)
     projection = lda.discriminant(total, means - mean, shares, _DIMENSIONS)
-    states = _state_counts(np.exp(model.durations[:, 0]), model.frame_shift, model.settings)
+    states = state_counts(np.exp(model.durations[:, 0]), model.frame_shift, model.settings)
     parts = [
         hmm.stretched(means[block] @ projection, counts[block], count)
         for block, count in zip(model.hmms.blocks, states, strict=True)

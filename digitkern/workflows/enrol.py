@@ -1,4 +1,4 @@
-"""Improves a model for one person from a few labelled recordings."""
+"""Improves a model for one person from a few labelled recordings, which may add words."""
 
 import dataclasses
 import logging
@@ -20,6 +20,7 @@ from digitkern.training.align import align
 from digitkern.training.embed import embed
 from digitkern.training.featurize import Featurizer, has_strings
 from digitkern.training.labels import check_labelled
+from digitkern.workflows.enrol_words import new_labels, with_new_words
 
 log = logging.getLogger(__name__)
 
@@ -36,22 +37,28 @@ def enrol(
     run: Run,
     trust_labels: bool = False,
 ) -> Model:
-    scorer = model.svm("enrol")
+    old = model.svm("enrol").labels
     _check_transcripts(model, utterances, name)
+    added = new_labels(model, utterances, name)
     whole = model.fluent or has_strings(utterances)
     features = Featurizer(model.frontend, reading, whole)(utterances, Spool, run)
+    if added:
+        model = with_new_words(model, added, utterances, reading, run.seed, trust_labels)
     if whole:
         features = align(model.chain, dataclasses.replace(features, name=name), run)
     words = embed(features, model.chain, Spool, run).originals
     if not whole:
-        words = words.select(_usable(model, words.index))
+        words = words.select(_usable(model, words.index, added))
     if not len(words):
         raise UserError(f"{name} has no usable recordings")
+    scorer, familiar = model.svm("enrol"), np.isin(words.index.labels, old)
     classifier, scores = scorer.classifier, scorer.of_vectors(words.matrix())
     if not trust_labels:
-        _check_agreement(model, words.index, scores.words, name)
+        _check_agreement(old, words.index[familiar], scores.words[familiar, : len(old)], name)
     targets = classifier.targets[[model.labels.index(label) for label in words.index.labels]]
+    targets[~familiar] = 0  # a new word has just been fitted to its takes, so their scores stay
     decisions, _ = classifier.adaptable(scores.details)
+    targets = np.where(targets > 0, np.maximum(targets, decisions), targets)  # never marked down
     machine = adaptation.enrol(classifier.machine, scores.details, decisions, targets).collapsed()
     log.info("enrolled %d word(s) from %d recordings", len(words), len(features))
     known = model.chain.training
@@ -72,24 +79,20 @@ def _check_transcripts(model: Model, utterances: Sequence[Utterance], name: str)
             f"{name} has transcripts of several words, and {model.name} has no HMM to align them; "
             "cut them up with `digitkern segment`"
         )
-    if foreign := sorted(set(words) - set(model.labels)):
-        raise UserError(
-            f"{name} has labels that {model.name} lacks ({', '.join(foreign[:10])}); "
-            "enrol cannot add words, so train a new model"
-        )
 
 
-def _usable(model: Model, takes: Index) -> np.ndarray:
+def _usable(model: Model, takes: Index, added: Sequence[str]) -> np.ndarray:
     """A take that is nothing like its word would teach the model the wrong thing."""
     limits = model.chain.training.limits
     remarks = {item.id: unlike(item, limits[item.label]) for item in takes.items()}
-    if odd := [f"{key}: {remark}" for key, remark in remarks.items() if remark]:
+    old = takes.ids[~np.isin(takes.labels, added)].tolist()  # the others have been named
+    if odd := [f"{key}: {remarks[key]}" for key in old if remarks[key]]:
         log.warning("these takes are left out:%s", listing(odd))
     return np.array([not remark for remark in remarks.values()], bool)
 
 
-def _check_agreement(model: Model, takes: Index, scores: Floats, name: str) -> None:
-    heard = np.array(model.labels)[scores.argmax(axis=1)]
+def _check_agreement(labels: Sequence[str], takes: Index, scores: Floats, name: str) -> None:
+    heard = np.array(labels)[scores.argmax(axis=1)]
     wrong = [
         f"{key} is labelled {label}, but sounds like {other}"
         for key, label, other in zip(takes.ids, takes.labels, heard, strict=True)

@@ -22,14 +22,15 @@ if TYPE_CHECKING:
 @click.argument("model", type=PATH)
 @click.argument("data_dir", type=PATH)
 @click.argument("new_model", type=PATH)
-@option("--trust-labels", is_flag=True, help="Go on even if most labels seem wrong.")
+@option("--trust-labels", is_flag=True, help="Go on even if the labels seem wrong.")
 @reading_options
 @run_options(skip_option)
 def main(
     model: Path, data_dir: Path, new_model: Path, trust_labels: bool, reading: "Reading", run: Run
 ) -> None:
     """DATA_DIR has one or two labelled takes of each word, or a few strings. The corpus that MODEL
-    was trained on is not needed.
+    was trained on is not needed. A label that MODEL lacks is added as a new word; give three takes
+    of it, or at least two.
 
     \b
     Example:
