@@ -47,6 +47,13 @@ summarise() {
     }'
 }
 
+# fetch_fsdd FOLDER  clones FSDD (Zohar Jackson and contributors, CC BY-SA 4.0).
+fetch_fsdd() {
+  [[ ! -d $1/recordings ]] || return 0
+  git clone --no-checkout "${FSDD_URL:-https://github.com/Jakobovski/free-spoken-digit-dataset}" "$1"
+  git -C "$1" checkout --quiet "${FSDD_COMMIT:-26eb9aa}"
+}
+
 # fetch_an4 FOLDER  clones AN4 (Carnegie Mellon University; see its LICENSE), and writes its
 # MANIFEST.tsv. Each line of a .transcription file belongs to the same line of the .fileids file.
 fetch_an4() {

@@ -14,11 +14,7 @@ work=${args[1]:-work/fsdd}
 recordings=${args[0]:-$work/download/recordings}
 
 if ((stage <= 0)); then
-  if [[ -z ${args[0]:-} && ! -d $recordings ]]; then
-    url=${FSDD_URL:-https://github.com/Jakobovski/free-spoken-digit-dataset}
-    git clone --no-checkout "$url" "$work/download"
-    git -C "$work/download" checkout --quiet "${FSDD_COMMIT:-26eb9aa}"
-  fi
+  [[ -n ${args[0]:-} ]] || fetch_fsdd "$work/download"
   digitkern prepare "$recordings" "$work/data/all" --pattern '{label}_{speaker}_{take}.wav'
   # Takes 0 to 4 are the test set, so the same six voices are on both sides.
   digitkern split --test-ids '_[0-4]$' "$work/data/all" "$work/data/train" "$work/data/test"
