@@ -54,3 +54,18 @@ def string_of(words: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarr
         [pauses[0], *(p for pair in zip(words, pauses[1:], strict=True) for p in pair)]
     )
     return sound + at_snr(rng.standard_normal(len(sound)), np.concatenate(words), 30)
+
+
+def between_tones(speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A prompt's beep before the speech and a telephone key after it, about as loud as it is."""
+    beep = np.sin(2 * np.pi * rng.uniform(300, 1500) * np.arange(int(0.4 * RATE)) / RATE)
+    pair = rng.choice([697, 770, 852, 941]), rng.choice([1209, 1336, 1477])
+    key = np.sin(2 * np.pi * np.outer(pair, np.arange(int(0.2 * RATE))) / RATE).mean(axis=0)
+    level, quiet = np.abs(speech).max() * rng.uniform(0.3, 1), speech[: RATE // 5]
+    return np.concatenate([quiet, level * beep, speech, level * key, quiet])
+
+
+def with_check_digit(digits: Sequence[str]) -> list[str]:
+    """By Luhn's rule."""
+    doubled = (int(digit) * (2 - place % 2) for place, digit in enumerate(reversed(digits)))
+    return [*digits, str(-sum(sum(divmod(value, 10)) for value in doubled) % 10)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from digitkern.base.arrays import Floats
 
-_WORD_WEIGHT = 0.6
+WORD_WEIGHT = 0.6
 _SOUND_WEIGHT = 0.3
 _LOST_WORDS = 0.01
 _PASSED_SOUNDS = (0.01, 0.07)  # with very many training speakers, and with one
@@ -21,14 +21,15 @@ class NoWordRule(NamedTuple):
 
     threshold: float
     slope: float
+    word_weight: float
 
 
-def no_word_score(scores: Floats) -> Floats:
+def no_word_score(scores: Floats, word_weight: float = WORD_WEIGHT) -> Floats:
     """(..., C + 1) -> (...): high for a sound that is no word.
 
-    The best word counts only in part, as a stranger's words also score low for their own class.
+    The best word usually counts only in part, as a stranger's words also score low for their own class.
     """
-    return np.asarray(scores[..., -1] - _WORD_WEIGHT * scores[..., :-1].max(axis=-1))
+    return np.asarray(scores[..., -1] - word_weight * scores[..., :-1].max(axis=-1))
 
 
 def word_scores(scores: Floats) -> Floats:
@@ -39,7 +40,9 @@ def word_scores(scores: Floats) -> Floats:
     return scores[..., :-1] - _SOUND_WEIGHT * scores[..., -1:]
 
 
-def fit_no_word(words: Floats, sounds: Floats, speakers: int) -> NoWordRule:
+def fit_no_word(
+    words: Floats, sounds: Floats, speakers: int, word_weight: float = WORD_WEIGHT
+) -> NoWordRule:
     """From the held-out scores of words, (N, C + 1), and of made-up sounds, (M, C + 1).
 
     The threshold lets a small share of the sounds pass. It is set by them because the words of a
@@ -48,14 +51,16 @@ def fit_no_word(words: Floats, sounds: Floats, speakers: int) -> NoWordRule:
 
     The slope is that of linear discriminant analysis, which stays finite when nothing overlaps.
     """
-    own, other = no_word_score(words), no_word_score(sounds)
+    own, other = no_word_score(words, word_weight), no_word_score(sounds, word_weight)
     passed = max(_PASSED_SOUNDS[0], _PASSED_SOUNDS[1] / speakers**0.5)
     threshold = max(np.quantile(other, passed), np.quantile(own, 1 - _LOST_WORDS))
     variance = max((own.var() + other.var()) / 2, _LEAST_VARIANCE)
     slope = max((other.mean() - own.mean()) / variance, _LEAST_SLOPE)
-    return NoWordRule(float(threshold), float(slope))
+    return NoWordRule(float(threshold), float(slope), word_weight)
 
 
 def no_word_log_odds(scores: Floats, rule: NoWordRule) -> Floats:
     """(..., C + 1) -> (...)."""
-    return rule.slope * (no_word_score(scores).astype(np.float64) - rule.threshold)
+    return rule.slope * (
+        no_word_score(scores, rule.word_weight).astype(np.float64) - rule.threshold
+    )

@@ -14,7 +14,7 @@ import numpy as np
 from digitkern.base.arrays import Bools, Floats, Ints, Rows, cached
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
-from digitkern.base.settings import SvmSettings
+from digitkern.base.settings import WIDE_FRAMES, SvmSettings
 from digitkern.base.spool import Spool
 from digitkern.data.archive import NO_WORD, Archive, Stacked
 from digitkern.data.folds import Folds, make_folds
@@ -38,6 +38,9 @@ _CALIBRATION_SCORES = 500_000  # recordings times labels
 # Of held-out words, by what was held out. The final model has heard every fold, and with more
 # speakers it loses about half as many; more takes of the same voices change less.
 _REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
+# On an encoder's frames, with a few training voices, a stranger's word still scores well for its own
+# class. A low score then says more about a real bark than the made-up sounds' class does.
+_ENCODER_WORD_WEIGHT, _ENOUGH_VOICES = 2.0, 4
 
 
 class _Examples(NamedTuple):
@@ -97,7 +100,9 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
         words = held_out[spoken]
         if not spoken.all():
             speakers = len(set(vectors.index.speakers.tolist()))
-            rule = rejection.fit_no_word(words, held_out[~spoken], speakers)
+            trusted = vectors.chain.frame_width > WIDE_FRAMES and speakers >= _ENOUGH_VOICES
+            trust = _ENCODER_WORD_WEIGHT if trusted else rejection.WORD_WEIGHT
+            rule = rejection.fit_no_word(words, held_out[~spoken], speakers, trust)
             other = OtherSounds(machines[1], bases[1], rule)
             classifier = dataclasses.replace(classifier, other_sounds=other)
             words = rejection.word_scores(words)
