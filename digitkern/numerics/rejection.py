@@ -27,7 +27,7 @@ class NoWordRule(NamedTuple):
 def no_word_score(scores: Floats, word_weight: float = WORD_WEIGHT) -> Floats:
     """(..., C + 1) -> (...): high for a sound that is no word.
 
-    The best word usually counts only in part, as a stranger's words also score low for their own class.
+    The best word usually counts only in part, as a stranger's words score low for their class too.
     """
     return np.asarray(scores[..., -1] - word_weight * scores[..., :-1].max(axis=-1))
 
