@@ -204,12 +204,6 @@ class HmmSettings(Settings):
     duration_scale: float = setting(0.4, "Weight of the words' usual lengths.", within=(0, 100))
     frequency_scale: float = setting(0.5, "Weight of the words' frequencies.", within=(0, 100))
     word_penalty: float = setting(1.0, "Cost of a word; more gives fewer words.", within=(-50, 50))
-    isolated_bonus: float = setting(
-        3.0, "In a model of isolated words, the gain of a word between pauses.", within=(0, 100)
-    )
-    isolated_scale: float = setting(
-        0.1, "And the share of the HMM's opinion that counts for its label.", within=(0, 1)
-    )
     lattice_beam: float = setting(
         9.0, "The SVM judges the spans on paths within this of the best.", within=(0, 100)
     )

@@ -26,7 +26,6 @@ _SNR_DB = (3.0, 30.0)
 _CONTEXT_SNR_DB = (0.0, 22.0)
 _STRING_SNR_DB = (10, 55)  # a noisier copy is too often aligned wrongly
 _SPEECH = 10 ** (-25 / 10)  # of a string's loudest frame
-_MOST_LEAD = 0.25  # seconds of background added at each end of a string
 _WORD = 0.5  # seconds
 _LEAST_SNR = 0.6  # of a frame that noise does not hide
 _FAINT = 10 ** (-38 / 10)  # of the word's mean power
@@ -76,7 +75,6 @@ class Perturber:
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
         before, after = rng.integers(round(_MOST_LEAD / self._shift), size=2).tolist()
-        power = np.pad(power, ((before, after), (0, 0)))
         noise = self._noise(len(power), rng)
         wanted = level * 10 ** (-_uniform(rng, *_STRING_SNR_DB) / 10)
         power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))

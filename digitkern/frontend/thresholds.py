@@ -85,6 +85,8 @@ class PauseThresholds:
     phrase: float = 6.0  # an HMM takes no more than this at once, if a pause allows
     phrase_gap: float = 0.15  # the shortest pause that will do
     phrase_context: float = 0.4  # of background, on each side of such a phrase
+    close_gap: float = 0.06  # between two words' endpoints: they may have been cut at no pause
+    two_words: float = 0.6  # of a word's longest takes: two fluent words may be this short
     evidence: float = 1.5  # the most that the classifier's opinion adds or takes
 
 
@@ -93,11 +95,15 @@ class NoWordThresholds:
     """A string has many spans, and so many chances to take a sound for a word. These move each
     span's log odds of being no word."""
 
-    offset: float = 4.0
+    offset: float = 3.0
     reach: float = 1.5  # the spans this near are its neighbours
     neighbours: float = 0.75  # the share of their mean log odds that is added: speech comes in rows
     most_odds: float = 10.0  # that one neighbour counts for
     faint: float = 6.0  # added where nothing passes the sure contrast
+    # Around a valid answer other words may be said. These shape the log odds of that.
+    other_slope: float = 2.0  # times the slope between two labels
+    other_offset: float = -1.0  # at the threshold for --reject
+    other_within: float = -3.0  # added between two words of the answer
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from digitkern.base.arrays import Floats, Ints
 from digitkern.data.archive import NO_WORD
 from digitkern.decoding.grammars import AnyWords, Grammar
 from digitkern.decoding.search import Hypothesis, search
+from digitkern.frontend.thresholds import NoWordThresholds
 from digitkern.recognition.lattice import Lattice
 from digitkern.recognition.model import Model
 from digitkern.recognition.request import Request
@@ -66,7 +67,8 @@ class Answerer:
         if self.request.constrained and (known := self.model.scorer.calibration):
             # Other words may be said around a valid answer.
             own = scores.words[np.arange(len(words)), words.argmax(axis=1)]
-            odds = np.logaddexp(odds, known.scale * (known.threshold - own))
+            other = self._limits.other_slope * known.scale * (known.threshold - own)
+            odds = np.logaddexp(odds, other + self._limits.other_offset)
         # Passing over a span must not pay better than its best word, or it would be sought out.
         doubts = np.maximum(odds, 0)[:, None]
         return np.column_stack([words, words.max(axis=1) + odds]) - doubts
@@ -115,21 +117,37 @@ class Answerer:
             return answer.refused(OTHER_SOUND if lattice.item.contrast else NO_SPEECH)
 
         valid = search(nodes, totals, self.grammar, _WIDE_BEAM, _WIDE_WIDTH)
-        heard = self._text(free[0])
-        # Valid strings are likelier beforehand, but the speaker may still have said another.
-        invalid = max(1 - sum(math.exp(h.log_probability) for h in valid), 1e-12)
-        weights = [
-            h.log_probability + self.grammar.log_odds(len(self._text(h).split())) for h in valid
-        ]
-        total = np.logaddexp.reduce([math.log(invalid), *weights])
-        answer = self._answer(lattice, totals, valid, [weight - total for weight in weights])
-        answer = answer._replace(heard=heard)
-        if answer.confidence > 0.5:
-            return answer
-        if math.log(invalid) - total < math.log(0.5):
+        return self._valid(lattice, totals, valid, self._text(free[0]))
+
+    def _valid(
+        self, lattice: Lattice, totals: Floats, valid: list[Hypothesis], heard: str
+    ) -> Answer:
+        """Valid strings are likelier beforehand, but the speaker may still have said another."""
+        invalid = math.log(max(1 - sum(math.exp(h.log_probability) for h in valid), 1e-12))
+        weights = [h.log_probability + self._prior(lattice, h) for h in valid]
+        total, order = np.logaddexp.reduce([invalid, *weights]), np.argsort(weights)[::-1]
+        ranked, logs = [valid[at] for at in order], [weights[at] - total for at in order]
+        answer = self._answer(lattice, totals, ranked, logs)._replace(heard=heard)
+        if invalid - total > math.log(0.5):
+            said = f"it sounds like {heard!r}" if heard else "no word was heard"
+            return answer.refused(f"{said}, and no likely reading {self.grammar.description}")
+        if logs[0] < math.log(0.5) and (self.request.check or self.request.choices is not None):
             return answer.refused("it could be more than one valid answer")
-        said = f"it sounds like {heard!r}" if heard else "no word was heard"
-        return answer.refused(f"{said}, and no likely reading {self.grammar.description}")
+        return answer
+
+    def _prior(self, lattice: Lattice, valid: Hypothesis) -> float:
+        """Its log odds beforehand. Speech inside an answer is more likely one of its words."""
+        places = [at for at, (_, word) in enumerate(valid.path) if word < len(self.model.labels)]
+        inside = valid.path[places[0] : places[-1]]
+        passed = sum(
+            w == len(self.model.labels) and lattice.scores.no_word[s] < 0 for s, w in inside
+        )
+        return self.grammar.log_odds(len(places)) + self._limits.other_within * int(passed)
+
+    @cached_property
+    def _limits(self) -> NoWordThresholds:
+        frontend = self.model.chain.frontend
+        return frontend.thresholds.no_word if frontend else NoWordThresholds()
 
     def _answer(
         self, lattice: Lattice, totals: Floats, ranked: list[Hypothesis], logs: list[float]

@@ -23,6 +23,9 @@ class Spans(NamedTuple):
     priors: Floats  # (N, C): their source's score for each word, in nats
 
 
+Scored = tuple[Spans, Scores]
+
+
 class Candidates(NamedTuple):
     """Spans, with the frames by which the word scorer is to judge them."""
 
@@ -39,13 +42,17 @@ class Lattice:
     is_string: bool  # the spans come from the model's source for strings, not from endpoints
 
     def select(self, chosen: Ints) -> "Lattice":
-        spans = Spans._make(part[chosen] for part in self.spans)
-        return Lattice(
-            self.item, spans, Scores._make(p[chosen] for p in self.scores), self.is_string
-        )
+        return Lattice(self.item, *picked((self.spans, self.scores), chosen), self.is_string)
 
 
-def joined(parts: Sequence[tuple[Spans, Scores]], labels: int) -> tuple[Spans, Scores]:
+def picked(scored: Scored, chosen: Ints) -> Scored:
+    spans, scores = scored
+    return Spans._make(part[chosen] for part in spans), Scores._make(
+        part[chosen] for part in scores
+    )
+
+
+def joined(parts: Sequence[Scored], labels: int) -> Scored:
     """The spans and scores of consecutive windows as one."""
     if not parts:
         nothing = np.empty((0, labels))

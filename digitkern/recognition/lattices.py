@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,18 @@ from digitkern.data.index import Item
 from digitkern.decoding import pauses
 from digitkern.frontend.spectrum import power_blocks
 from digitkern.recognition.inputs import Analysed, Clip, Failure, analyse, items_of
-from digitkern.recognition.lattice import Candidates, Lattice, Spans, joined, no_word_in_context
+from digitkern.recognition.lattice import (
+    Candidates,
+    Lattice,
+    Scored,
+    Spans,
+    joined,
+    no_word_in_context,
+)
 from digitkern.recognition.model import Model
+from digitkern.recognition.run_together import with_fluent_parts
 from digitkern.recognition.scorers import Scores
-from digitkern.recognition.span_sources import HmmSpans, one_span_each, source_for_strings
+from digitkern.recognition.span_sources import HmmSpans, PauseSpans, one_span_each
 
 BATCH_FRAMES = 6000  # of strings, which go through the HMM together
 _BATCH_WINDOWS = 5  # at least, as a step through the HMM costs little more for five than for one
@@ -35,7 +44,7 @@ class _Window(NamedTuple):
 class _Found(NamedTuple):
     """An utterance's windows so far."""
 
-    parts: list[tuple[Spans, Scores]]
+    parts: list[Scored]
     contrasts: list[float]
 
 
@@ -103,7 +112,7 @@ class Lattices:
         spans = one_span_each(items, len(self.model.labels))
         return [Lattice(*each, False) for each in zip(items, spans, scores, strict=True)]
 
-    def _string(self, item: Item, parts: list[tuple[Spans, Scores]]) -> Lattice:
+    def _string(self, item: Item, parts: list[Scored]) -> Lattice:
         spans, scores = joined(parts, len(self.model.labels))
         if self.model.knows_other_sounds:
             odds = no_word_in_context(
@@ -126,32 +135,61 @@ class Lattices:
         return self._string(item, self._in_windows(windows)[0].parts)
 
     def _in_windows(self, windows: Iterable[_Window]) -> dict[int, _Found]:
-        frontend, source = self.model.frontend, source_for_strings(self.model)
+        frontend = self.model.frontend
         found: dict[int, _Found] = defaultdict(lambda: _Found([], []))
-        parts = (
-            _Window(place, offset + start, power[start:end])
-            for place, offset, power in windows
-            for start, end in source.parts(power)
-        )
-        for batch in _batched(parts):
+        for batch in _batched(windows):
             spectra = [window.power for window in batch]
             contrasts = [each.contrast for each in frontend.endpoints_of_each(spectra)]
-            scored = self._scored(source.candidates(spectra), contrasts)
-            for (place, offset, _), contrast, own in zip(batch, contrasts, scored, strict=True):
+            read = self._by_hmm if self.model.fluent else self._by_pauses
+            for (place, offset, _), contrast, parts in zip(
+                batch, contrasts, read(spectra, contrasts), strict=True
+            ):
                 found[place].contrasts.append(contrast)
-                found[place].parts.extend(_moved(own, offset, offset * frontend.detector.shift))
+                found[place].parts.extend(_moved(parts, offset, offset * frontend.detector.shift))
         return found
+
+    def _by_hmm(self, spectra: Sequence[Floats], contrasts: Sequence[float]) -> list[list[Scored]]:
+        frontend = self.model.frontend
+        phrases = [
+            (at, *each)
+            for at, power in enumerate(spectra)
+            for each in pauses.phrases(power, frontend)
+        ]
+        source = HmmSpans(self.model, self.model.chain.need_hmm())
+        proposed = source.candidates([spectra[at][start:end] for at, start, end in phrases])
+        found: list[list[Scored]] = [[] for _ in spectra]
+        for (at, start, _), parts in zip(
+            phrases, self._scored(proposed, [contrasts[at] for at, *_ in phrases]), strict=True
+        ):
+            found[at] += _moved(parts, start, start * frontend.detector.shift)
+        return found
+
+    def _by_pauses(
+        self, spectra: Sequence[Floats], contrasts: Sequence[float]
+    ) -> list[list[Scored]]:
+        found = self._scored(PauseSpans(self.model).candidates(spectra), contrasts)
+        if not self.model.chain.hmm:
+            return found
+        return [
+            with_fluent_parts(self.model, parts[0], partial(self._between, power)) if parts else []
+            for power, parts in zip(spectra, found, strict=True)
+        ]
+
+    def _between(self, power: Floats, start: float, end: float) -> list[Scored]:
+        shift = self.model.frontend.detector.shift
+        first, last = round(start / shift), round(end / shift)
+        return _moved(self._by_hmm([power[first:last]], [1.0])[0], first, first * shift)
 
     def _scored(
         self, proposed: Sequence[Candidates], contrasts: Sequence[float]
-    ) -> list[list[tuple[Spans, Scores]]]:
+    ) -> list[list[Scored]]:
         """Each window's spans with their scores; none if nothing rises above its background."""
         steady = any(each.steady for each in self.model.limits)
         heard = [
             at for at, each in enumerate(proposed) if len(each.rows) and (contrasts[at] or steady)
         ]
         frames, rows = [proposed[at].frames for at in heard], [proposed[at].rows for at in heard]
-        scored: list[list[tuple[Spans, Scores]]] = [[] for _ in proposed]
+        scored: list[list[Scored]] = [[] for _ in proposed]
         for at, scores in zip(heard, self.model.scorer(frames, rows), strict=True):
             if not self.keep_vectors:
                 scores = scores._replace(details=np.empty((len(scores.words), 0)))
@@ -159,7 +197,7 @@ class Lattices:
         return scored
 
 
-def _moved(parts: list[tuple[Spans, Scores]], node: int, time: float) -> list[tuple[Spans, Scores]]:
+def _moved(parts: list[Scored], node: int, time: float) -> list[Scored]:
     """A window's spans, moved on to this node and time."""
     return [(Spans(s.nodes + node, s.times + time, s.priors), scores) for s, scores in parts]
 

@@ -13,17 +13,11 @@ from digitkern.base.arrays import Floats, starts_of
 from digitkern.data.index import Item
 from digitkern.decoding import hmm_spans, pauses
 from digitkern.decoding.acoustic import AcousticModel
-from digitkern.frontend.activity import Stretch
 from digitkern.recognition.lattice import Candidates, Spans
 from digitkern.recognition.model import Model
 
-_SAME_SPAN = 0.7  # the share of their time that two spans of one word have in common
-
 
 class SpanSource(Protocol):
-    def parts(self, window: Floats) -> list[Stretch]:
-        """The parts of half a minute of spectra that it wants to be given, each as a window."""
-
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         """From each window's spectra. A window has fewer nodes than spectra."""
 
@@ -52,10 +46,6 @@ def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:
 @dataclass(frozen=True)
 class PauseSpans:
     model: Model
-    least: float = -np.inf  # the score, by its pauses and length alone, that a candidate needs
-
-    def parts(self, window: Floats) -> list[Stretch]:
-        return [(0, len(window))]
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         return list(map(self._candidates, windows))
@@ -64,7 +54,7 @@ class PauseSpans:
         frontend, longest = self.model.frontend, max(each.duration for each in self.model.limits)
         shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
         pieces = pauses.find_pieces(power, frontend)
-        found = [c for c in pauses.candidates(pieces, longest, limits) if c.score > self.least]
+        found = list(pauses.candidates(pieces, longest, limits))
         edges = np.array([pauses.endpoints(power, pieces, c, frontend) for c in found], int)
         edges = edges.reshape(-1, 2)
         frames = frontend.source.frames(
@@ -94,33 +84,8 @@ class HmmSpans:
     model: Model
     hmm: AcousticModel
 
-    def parts(self, window: Floats) -> list[Stretch]:
-        return pauses.phrases(window, self.model.frontend)
-
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
-        proposed = self.of_frames(self.model.frontend.source.frames(windows, whole=True))
-        if self.hmm.fluent:
-            return proposed
-        return list(map(self._with_pauses, proposed, PauseSpans(self.model, 0).candidates(windows)))
-
-    def _with_pauses(self, proposed: Candidates, paused: Candidates) -> Candidates:
-        """A model of isolated words knows those best, and its HMM has heard only made-up strings.
-        So a span that pauses set apart is favoured, and is judged as an isolated word is."""
-        (nodes, times, priors), frames, rows = proposed
-        if not (len(rows) and len(paused.rows)):
-            return proposed
-        others, settings = paused.spans.times, self.hmm.settings
-        shared = np.minimum(times[:, 1:], others[:, 1]) - np.maximum(times[:, :1], others[:, 0])
-        shared /= np.maximum(times[:, 1:], others[:, 1]) - np.minimum(times[:, :1], others[:, 0])
-        matches = shared.argmax(axis=1)
-        apart = (shared.max(axis=1) >= _SAME_SPAN)[:, None]
-        best = priors.max(axis=1, keepdims=True)
-        alone = best + settings.isolated_scale * (priors - best) + settings.isolated_bonus
-        return Candidates(
-            Spans(nodes, times, np.where(apart, alone, priors)),
-            np.concatenate([frames, paused.frames]),
-            np.where(apart, len(frames) + paused.rows[matches], rows),
-        )
+        return self.of_frames(self.model.frontend.source.frames(windows, whole=True))
 
     def of_frames(self, utterances: Sequence[Floats]) -> list[Candidates]:
         own = [self.hmm.numbers[label] for label in self.model.labels]

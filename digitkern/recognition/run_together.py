@@ -1,0 +1,79 @@
+"""Fluent speech for a model of isolated words.
+
+Such a model knows words between pauses best, and its HMM has heard only made-up strings. So pauses
+cut first, and the HMM is asked only about sounds that may be several words run together.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from digitkern.base.arrays import Ints
+from digitkern.decoding.grammars import AnyWords
+from digitkern.decoding.search import search
+from digitkern.recognition.lattice import Scored, Spans, joined, no_word_in_context, picked
+from digitkern.recognition.model import Model
+from digitkern.recognition.span_sources import HmmSpans, PauseSpans, SpanSource
+
+_SURE = 12.0  # nats over silence, for a word whose place is settled
+
+
+def with_fluent_parts(
+    model: Model, paused: Scored, by_hmm: Callable[[float, float], list[Scored]]
+) -> list[Scored]:
+    """From a window's spans by pauses: the best of them, with the HMM's in place of those in
+    which it hears several words. `by_hmm` gives its spans between two times."""
+    hmm = HmmSpans(model, model.chain.need_hmm())
+    spans, scores = cut = picked(paused, _best_path(PauseSpans(model), paused))
+    kept, parts = np.ones(len(spans.times), bool), []
+    for group, start, end in _doubtful_groups(model, cut):
+        proposed = joined(by_hmm(start, end), len(model.labels))
+        if _words_in(model, hmm, proposed) > 1:
+            kept[group] = False
+            parts.append(proposed)
+    middles = np.rint(spans.times.mean(axis=1) / model.frontend.detector.shift).astype(int)
+    opinions = hmm.weigh(np.zeros_like(scores.words), scores.words).max(axis=1, keepdims=True)
+    priors = np.broadcast_to(_SURE - opinions, scores.words.shape)
+    settled = Spans(middles[:, None] + [0, 1], spans.times, priors), scores
+    return [picked(settled, np.flatnonzero(kept)), *parts]
+
+
+def _best_path(source: SpanSource, scored: Scored) -> Ints:
+    spans, scores = scored
+    totals = source.weigh(spans.priors, scores.words).max(axis=1, initial=-np.inf)
+    lattice = np.column_stack([totals, np.full(len(totals), -np.inf)])
+    return np.array(
+        [at for at, _ in search(spans.nodes, lattice, AnyWords(), 1e-6, 1)[0].path], int
+    )
+
+
+def _doubtful_groups(model: Model, cut: Scored) -> Iterator[tuple[Ints, float, float]]:
+    """Rows of sounds that are too long for one word, or long enough for two and unlike any, or that
+    have hardly a pause between them. Each comes with the times that it has to itself."""
+    (_, times, _), scores = cut
+    limits, known = model.frontend.thresholds.pauses, model.scorer.calibration
+    lengths = (
+        np.diff(times).ravel()
+        / np.array([w.duration for w in model.limits])[scores.words.argmax(axis=1)]
+    )
+    unlike = scores.words.max(axis=1) < (known.typical if known else np.inf)
+    gaps = times[1:, 0] - times[:-1, 1]
+    close = gaps < limits.close_gap
+    doubtful = (lengths > 1) | (unlike & (lengths > limits.two_words))
+    doubtful |= np.append(close, False) | np.append(False, close)
+    together = doubtful[1:] & doubtful[:-1] & (gaps < limits.phrase_gap)
+    edges = np.concatenate([[0], (times[1:, 0] + times[:-1, 1]) / 2, [np.inf]])
+    for group in np.split(np.arange(len(times)), 1 + np.flatnonzero(~together)):
+        if doubtful[group].any():
+            start = max(edges[group[0]], times[group[0], 0] - limits.phrase_context)
+            yield (
+                group,
+                start,
+                min(edges[group[-1] + 1], times[group[-1], 1] + limits.phrase_context),
+            )
+
+
+def _words_in(model: Model, hmm: HmmSpans, proposed: Scored) -> int:
+    spans, scores = proposed
+    odds = no_word_in_context(scores.no_word, spans.times, np.inf, model.frontend.thresholds)
+    return int(np.count_nonzero(odds[_best_path(hmm, proposed)] <= 0))
