@@ -74,7 +74,6 @@ class Perturber:
         level = float(levels[levels >= levels.max() * _SPEECH].mean())
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
-        before, after = rng.integers(round(_MOST_LEAD / self._shift), size=2).tolist()
         noise = self._noise(len(power), rng)
         wanted = level * 10 ** (-_uniform(rng, *_STRING_SNR_DB) / 10)
         power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))
