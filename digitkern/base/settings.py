@@ -195,7 +195,7 @@ class HmmSettings(Settings):
         35.0, "A word has a state for each this many milliseconds that it lasts.", within=(10, 500)
     )
     acoustic_scale: float = setting(
-        0.05, "Weight of the HMM's log likelihood in decoding.", within=(1e-3, 10)
+        0.04, "Weight of the HMM's log likelihood in decoding.", within=(1e-3, 10)
     )
     classifier_scale: float = setting(1.0, "Weight of the SVM's opinion.", within=(0, 100))
     classifier_ceiling: float = setting(

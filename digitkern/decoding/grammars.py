@@ -28,6 +28,7 @@ class Grammar(Protocol):
 
 
 _USUALLY_VALID = math.log(10)  # the odds that a caller says what is asked for
+_RIGHT_COUNT = math.log(4)  # lower, as more would drop a fifth digit that was merely unclear
 _MOST_ODDS = math.log(1e4)  # more would turn a clear, invalid number into its valid neighbour
 
 
@@ -59,7 +60,7 @@ class WordCount:
         return state >= self.least
 
     def log_odds(self, length: int) -> float:
-        return _USUALLY_VALID
+        return _RIGHT_COUNT
 
     @property
     def description(self) -> str:

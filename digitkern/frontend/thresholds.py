@@ -100,10 +100,10 @@ class NoWordThresholds:
     neighbours: float = 0.75  # the share of their mean log odds that is added: speech comes in rows
     most_odds: float = 10.0  # that one neighbour counts for
     faint: float = 6.0  # added where nothing passes the sure contrast
-    # Around a valid answer other words may be said. These shape the log odds of that.
-    other_slope: float = 2.0  # times the slope between two labels
-    other_offset: float = -1.0  # at the threshold for --reject
-    other_within: float = -3.0  # added between two words of the answer
+    # Other words may be said around a valid answer. These are added to the answer's log odds:
+    within: float = -6.0  # for each word that is passed over inside it
+    in_company: float = 8.0  # of the cost of passing over words, beside one that is clearly foreign
+    clearly: float = 1.0  # that is, this many nats below the threshold for --reject
 
 
 @dataclass(frozen=True)

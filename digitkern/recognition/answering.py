@@ -28,7 +28,7 @@ UNFAMILIAR = "it is unlike the words that the model knows"
 
 _BEAM = 7.0  # nats: a less likely reading adds nothing to a confidence
 _WIDE_BEAM = 16.0  # where such readings are asked for, or may be the only valid ones
-_WIDTH, _WIDE_WIDTH = 16, 1000
+_WIDTH, _WIDE_WIDTH = 16, 300
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,7 @@ class Answerer:
         if self.request.constrained and (known := self.model.scorer.calibration):
             # Other words may be said around a valid answer.
             own = scores.words[np.arange(len(words)), words.argmax(axis=1)]
-            other = self._limits.other_slope * known.scale * (known.threshold - own)
-            odds = np.logaddexp(odds, other + self._limits.other_offset)
+            odds = np.logaddexp(odds, known.scale * (known.threshold - own))
         # Passing over a span must not pay better than its best word, or it would be sought out.
         doubts = np.maximum(odds, 0)[:, None]
         return np.column_stack([words, words.max(axis=1) + odds]) - doubts
@@ -124,7 +123,7 @@ class Answerer:
     ) -> Answer:
         """Valid strings are likelier beforehand, but the speaker may still have said another."""
         invalid = math.log(max(1 - sum(math.exp(h.log_probability) for h in valid), 1e-12))
-        weights = [h.log_probability + self._prior(lattice, h) for h in valid]
+        weights = [h.log_probability + self._prior(lattice, totals, h) for h in valid]
         total, order = np.logaddexp.reduce([invalid, *weights]), np.argsort(weights)[::-1]
         ranked, logs = [valid[at] for at in order], [weights[at] - total for at in order]
         answer = self._answer(lattice, totals, ranked, logs)._replace(heard=heard)
@@ -135,14 +134,21 @@ class Answerer:
             return answer.refused("it could be more than one valid answer")
         return answer
 
-    def _prior(self, lattice: Lattice, valid: Hypothesis) -> float:
-        """Its log odds beforehand. Speech inside an answer is more likely one of its words."""
-        places = [at for at, (_, word) in enumerate(valid.path) if word < len(self.model.labels)]
-        inside = valid.path[places[0] : places[-1]]
-        passed = sum(
-            w == len(self.model.labels) and lattice.scores.no_word[s] < 0 for s, w in inside
-        )
-        return self.grammar.log_odds(len(places)) + self._limits.other_within * int(passed)
+    def _prior(self, lattice: Lattice, totals: Floats, valid: Hypothesis) -> float:
+        """Its log odds beforehand, by the grammar and by the speech that it passes over."""
+        count, known, limits = len(self.model.labels), self.model.scorer.calibration, self._limits
+        words = [span for span, word in valid.path if word < count]
+        passed = np.array([span for span, word in valid.path if word == count], int)
+        odds, starts = self.grammar.log_odds(len(words)), lattice.spans.times[:, 0]
+        if not (known and len(passed)):
+            return odds
+        passed = passed[lattice.scores.no_word[passed] < limits.most_odds]
+        inside = (starts[passed] > starts[words[0]]) & (starts[passed] < starts[words[-1]])
+        below = known.scale * (known.threshold - lattice.scores.words[passed].max(axis=1))
+        foreign = (below > limits.clearly) | (lattice.scores.no_word[passed] > 0)
+        odds += limits.within * int(np.count_nonzero(inside & ~foreign))
+        costs = np.logaddexp.reduce(totals[passed], axis=1) - totals[passed, -1]
+        return odds + min(limits.in_company, float(costs[~inside].sum())) * bool(foreign.any())
 
     @cached_property
     def _limits(self) -> NoWordThresholds:
