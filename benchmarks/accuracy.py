@@ -12,6 +12,7 @@ import csv
 import dataclasses
 import itertools
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -337,6 +338,7 @@ if __name__ == "__main__":
         )
         for name, outcomes in found.items():
             figures[name].append(figure(name, outcomes))
+            print(f"seed {seed}: {name}: {figures[name][-1]:.3f}", file=sys.stderr)
     for name, values in figures.items():
         places = 3 if name.endswith("calibration error") else 2
         row(name, f"{np.mean(values):.{places}f}", ", ".join(f"{v:.{places}f}" for v in values))

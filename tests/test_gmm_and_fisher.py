@@ -63,7 +63,7 @@ def test_variances_are_floored_and_a_starved_component_survives():
 
 
 def embed(mixtures, frames, **settings):
-    settings = EmbedSettings(**{"slices": 1, **settings})
+    settings = EmbedSettings(**{"slices": 1, **settings}).resolved()
     return fisher.fisher_vectors(mixtures, [frames], [np.array([[0, len(frames)]])], settings)[0]
 
 

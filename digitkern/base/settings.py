@@ -92,7 +92,11 @@ class FeatureSettings(Settings):
         36.0, "Floor the spectrum this many dB below the loudest frame.", within=(10, 200)
     )
     mean_norm: float = setting(0.3, "Share of the word's mean cepstrum to remove.", within=(0, 1))
-    string_range: float = setting(44.0, "--dynamic-range for strings.", within=(10, 200))
+    string_range: float = setting(
+        0.0,
+        "--dynamic-range for strings; 0 is 52, or 42 where the corpus is of isolated words.",
+        within=(0, 200),
+    )
     string_mean_norm: float = setting(0.7, "--mean-norm for strings.", within=(0, 1))
     delta_order: int = setting(2, "Orders of deltas.", within=(0, 3))
     delta_window: int = setting(3, "Frames on each side for a delta.", within=(1, 10))
@@ -119,6 +123,11 @@ class FeatureSettings(Settings):
                 f"--lpc-order must be less than a frame's {self.frame_samples} samples"
             )
 
+    def resolved(self, strings: bool = False) -> Self:
+        """Made-up strings teach little about faint sounds, so a floor hides more of them."""
+        usual = 52.0 if strings else 42.0
+        return dataclasses.replace(self, string_range=self.string_range or usual)
+
     def for_encoder(self) -> Self:
         """The framing that Whisper expects. The stored name is no path of the user's."""
         if (self.frame_length, self.frame_shift, self.feature_type) != (25, 10, "mfcc"):
@@ -128,7 +137,7 @@ class FeatureSettings(Settings):
             )
         context = max(90.0, self.word_context)
         return dataclasses.replace(
-            self, encoder="whisper", window_type="hanning", word_context=context
+            self, encoder="whisper", window_type="hanning", word_context=context, string_range=200.0
         )
 
     @property
@@ -195,17 +204,25 @@ class HmmSettings(Settings):
         35.0, "A word has a state for each this many milliseconds that it lasts.", within=(10, 500)
     )
     acoustic_scale: float = setting(
-        0.04, "Weight of the HMM's log likelihood in decoding.", within=(1e-3, 10)
+        0.035, "Weight of the HMM's log likelihood in decoding.", within=(1e-3, 10)
     )
     classifier_scale: float = setting(1.0, "Weight of the SVM's opinion.", within=(0, 100))
     classifier_ceiling: float = setting(
         1.5, "The most that the SVM can add to a word, beyond a typical one.", within=(0, 100)
     )
     duration_scale: float = setting(0.4, "Weight of the words' usual lengths.", within=(0, 100))
-    frequency_scale: float = setting(0.5, "Weight of the words' frequencies.", within=(0, 100))
-    word_penalty: float = setting(1.0, "Cost of a word; more gives fewer words.", within=(-50, 50))
+    frequency_scale: float = setting(0.25, "Weight of the words' frequencies.", within=(0, 100))
+    confidence_scale: float = setting(
+        0.5,
+        "Softens a string's scores into probabilities, if trained on strings.",
+        within=(0.01, 10),
+    )
+    word_penalty: float = setting(0.5, "Cost of a word; more gives fewer words.", within=(-50, 50))
+    splice_penalty: float = setting(
+        1.5, "A further cost, in a model of isolated words.", within=(-50, 50)
+    )
     lattice_beam: float = setting(
-        9.0, "The SVM judges the spans on paths within this of the best.", within=(0, 100)
+        7.0, "The SVM judges the spans on paths within this of the best.", within=(0, 100)
     )
     lattice_density: float = setting(
         8.0, "But only this many a second, and those that join them up.", within=(1, 1000)
@@ -234,10 +251,14 @@ class EmbedSettings(Settings):
         within=(0, 10),
     )
     temperature: float = setting(
-        3.0,
-        "Softens the posteriors of normalised vectors; raw gradients are always exact.",
-        within=(0.1, 100),
+        0.0,
+        "Softens the posteriors of normalised vectors; 0 is 3, or 2 for words from strings. Raw "
+        "gradients are always exact.",
+        within=(0, 100),
     )
+
+    def resolved(self, strings: bool = False) -> Self:
+        return dataclasses.replace(self, temperature=self.temperature or (2.0 if strings else 3.0))
 
     @property
     def unit_length(self) -> bool:
@@ -251,7 +272,11 @@ class SvmSettings(Settings):
     kernel: str = setting(
         "linear", "lp is linear plus polynomial.", choices=("linear", "poly", "lp", "rbf")
     )
-    cost: float = setting(1.0, "C, the price of a margin violation.", within=(1e-6, 1e9))
+    cost: float = setting(
+        0.0,
+        "C, the price of a margin violation; 0 is 1, or 2 for words from strings.",
+        within=(0, 1e9),
+    )
     degree: int = setting(2, "Of the poly and lp kernels.", within=(1, 1000))
     gamma: float = setting(
         1.0, "Multiplies x.y in poly and lp, and the squared distance in rbf.", within=(1e-9, 1e6)
@@ -264,10 +289,11 @@ class SvmSettings(Settings):
         choices=("auto", "none", "global", "standard"),
     )
     subspace_weight: float = setting(
-        9.0,
+        -1.0,
         "Weight, beside the SVM's decision value, of how well a class's subspace explains the "
-        "vector; for one-versus-rest on normalised Fisher vectors.",
-        within=(0, 1000),
+        "vector; -1 is 9, or 4 for words from strings. For one-versus-rest on normalised Fisher "
+        "vectors.",
+        within=(-1, 1000),
     )
     other_sounds: int = setting(
         600,
@@ -277,15 +303,21 @@ class SvmSettings(Settings):
     )
     tune: bool = setting(False, "Choose cost, degree and gamma on held-out training speakers.")
 
-    def resolved(self, embedding: EmbedSettings | None) -> Self:
+    def resolved(self, embedding: EmbedSettings | None, strings: bool = False) -> Self:
         """The settings as they apply to this kind of vector."""
         scale, embedding = self.scale, embedding or EmbedSettings("frames")
         if scale == "auto":
             fisher = embedding.embedding == "fisher"
             scale = "none" if embedding.unit_length else "global" if fisher else "standard"
         fused = embedding.unit_length and self.multiclass == "ovr"
-        plain: dict[str, Any] = {} if fused else {"subspace_weight": 0.0, "other_sounds": 0}
-        return dataclasses.replace(self, scale=scale, **plain)
+        weight = self.subspace_weight if self.subspace_weight >= 0 else 4.0 if strings else 9.0
+        return dataclasses.replace(
+            self,
+            scale=scale,
+            cost=self.cost or (2.0 if strings else 1.0),
+            subspace_weight=weight if fused else 0.0,
+            other_sounds=self.other_sounds if fused else 0,
+        )
 
 
 @dataclass(frozen=True)

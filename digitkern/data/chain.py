@@ -29,6 +29,11 @@ class Chain:
         return self.frontend.frame_shift if self.frontend else _USUAL_SHIFT
 
     @property
+    def fluent(self) -> bool:
+        """Whether it was trained on strings."""
+        return bool(self.hmm and self.hmm.fluent)
+
+    @property
     def width(self) -> int:
         """Values in a row of an archive that this chain made."""
         return self.embedding.width(self.frame_width) if self.embedding else self.frame_width
@@ -36,6 +41,7 @@ class Chain:
     def with_embedding(self, settings: EmbedSettings) -> "Chain":
         """Frames that are classified one by one have no embedding."""
         embedding: Embedding | None = None
+        settings = settings.resolved(self.fluent)
         if settings.embedding == "pool":
             embedding = SliceMeans(settings)
         elif settings.embedding == "fisher":

@@ -49,7 +49,8 @@ class AcousticModel:
     def word_scores(self) -> Floats:
         """(W,): the log of each word's frequency, less the penalty."""
         logs = np.log(self.counts / self.counts.sum())
-        return np.asarray(self.settings.frequency_scale * logs - self.settings.word_penalty)
+        penalty = self.settings.word_penalty + (0 if self.fluent else self.settings.splice_penalty)
+        return np.asarray(self.settings.frequency_scale * logs - penalty)
 
     def duration_scores(self, lengths: Ints) -> Floats:
         """(N,) -> (N, W): each length's log-normal score against each word's usual one."""

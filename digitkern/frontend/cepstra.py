@@ -96,31 +96,22 @@ def _louder_half(spectra: Sequence[Floats], parts: Ragged) -> Floats:
 
 
 def mel_filterbank(settings: FeatureSettings) -> Floats:
-    """(B, M): triangles whose corners are rounded to whole bins, as python_speech_features' are.
-    Where that leaves a filter empty, the corners stay unrounded, as Kaldi's do."""
+    """(B, M). python_speech_features rounds each filter's corners to whole bins. Where that leaves
+    a filter empty, the corners stay unrounded, as Kaldi's do."""
+    from python_speech_features import get_filterbanks, hz2mel
+
     bands, size, rate = settings.num_mel_bins, settings.fft_size, settings.sample_frequency
-    corners = np.linspace(_mels(settings.low_freq), _mels(settings.top_freq), bands + 2)
-    edges = np.floor((size + 1) * (700 * (10 ** (corners / 2595) - 1)) / rate)
-    bins = np.arange(size // 2 + 1)[:, None]
-    low, peak, high = edges[:-2], edges[1:-1], edges[2:]
-    rising, falling = (
-        (bins - low) / np.maximum(peak - low, 1),
-        (high - bins) / np.maximum(high - peak, 1),
-    )
-    filters = np.maximum(0, np.where(bins < peak, rising, falling))
+    filters = get_filterbanks(bands, size, rate, settings.low_freq, settings.top_freq).T
     if not filters.any(axis=0).all():
-        distances = np.abs(_mels(bins * rate / size) - corners[1:-1])
+        corners = np.linspace(hz2mel(settings.low_freq), hz2mel(settings.top_freq), bands + 2)
+        distances = np.abs(hz2mel(np.fft.rfftfreq(size, 1 / rate))[:, None] - corners[1:-1])
         filters = np.maximum(0, 1 - distances / (corners[1] - corners[0]))
     if not filters.any(axis=0).all():
         raise SettingError(
             f"some of the {bands} mel filters hold no frequency bin; lower --num-mel-bins or "
             "raise --frame-length"
         )
-    return np.asarray(filters, np.float32)
-
-
-def _mels(hertz: Floats | float) -> Floats:
-    return np.asarray(2595 * np.log10(1 + hertz / 700))
+    return np.ascontiguousarray(filters, np.float32)
 
 
 def cosine_transform(settings: FeatureSettings) -> Floats:

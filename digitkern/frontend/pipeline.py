@@ -43,6 +43,7 @@ class FrontEnd:
 
     @classmethod
     def build(cls, settings: FeatureSettings, pretrained: Mapping[str, Floats] = {}) -> "FrontEnd":
+        settings = settings.resolved()
         arrays = {"filterbank": cepstra.mel_filterbank(settings)}
         return cls(
             settings, arrays | dict(pretrained or {"dct": cepstra.cosine_transform(settings)})

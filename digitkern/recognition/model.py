@@ -30,7 +30,7 @@ class Model:
     @property
     def fluent(self) -> bool:
         """Whether it was trained on strings, and so expects them."""
-        return bool(self.chain.hmm and self.chain.hmm.fluent)
+        return self.chain.fluent
 
     @property
     def knows_other_sounds(self) -> bool:

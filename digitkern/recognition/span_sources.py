@@ -103,4 +103,6 @@ class HmmSpans:
         opinions = np.minimum(
             known.scale * (scores - known.typical), self.hmm.settings.classifier_ceiling
         )
-        return np.asarray(priors + self.hmm.settings.classifier_scale * opinions)
+        totals: Floats = priors + self.hmm.settings.classifier_scale * opinions
+        # The HMM and the scorer heard the same sound, so their sum is surer than it should be.
+        return totals * (self.hmm.settings.confidence_scale if self.hmm.fluent else 1)

@@ -21,7 +21,8 @@ def open_file(path: Path, *kinds: str) -> Reader:
 
 
 def _from_version_1(reader: Reader) -> None:
-    if reader.json("feature_settings"):
+    if features := reader.json("feature_settings"):
+        reader.override_json("feature_settings", features | {"string_range": 42.0})
         reader.override_json("thresholds", {"endpoints": {"keep_all": False, "deep": 0.0}})
     if settings := reader.json("svm_settings"):
         reader.override_json("svm_settings", settings | {"other_sounds": 0})

@@ -17,7 +17,7 @@ def sound_vectors(chain: Chain, count: int, run: Run) -> Floats:
     frontend, embedding = chain.frontend, chain.embedding
     if not (count and frontend and embedding):
         return np.empty((0, chain.width), np.float32)
-    whole = bool(chain.hmm and chain.hmm.fluent)
+    whole = chain.fluent
     spectra = list(made_up_sounds(count, frontend.settings, np.random.default_rng(run.seed)))
 
     def work(piece: list[Floats]) -> Floats:

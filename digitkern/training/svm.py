@@ -54,7 +54,7 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     """`vectors` must be a whole archive, not a selection from one."""
     labels, embedding = word_labels(vectors), vectors.chain.embedding
     check_pairs(labels, settings)
-    settings = settings.resolved(embedding.settings if embedding else None)
+    settings = settings.resolved(embedding.settings if embedding else None, vectors.chain.fluent)
     sounds = sound_vectors(vectors.chain, settings.other_sounds, run)
     rows = _stacked(vectors.rows, sounds)
     scaling = fit_scaling(vectors.rows, settings.scale)

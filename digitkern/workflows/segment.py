@@ -138,7 +138,7 @@ def _cut(clip: Clip, frontend: FrontEnd) -> _Cut:
 def _aligned(
     utterances: Sequence[Utterance], chain: Chain | None, reading: audio.Reading, run: Run
 ) -> dict[str, Times | BadRecording]:
-    frontend = chain.frontend if chain else FrontEnd.build(FeatureSettings())
+    frontend = chain.frontend if chain else FrontEnd.build(FeatureSettings().resolved(True))
     if not frontend:
         raise UserError("the model was trained on imported features, so it cannot read audio")
     features = Featurizer(frontend, reading, whole=True)(utterances, Spool, run)

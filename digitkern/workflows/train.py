@@ -80,7 +80,8 @@ def featurizer_for(
     sequence: bool = False,
 ) -> Featurizer:
     """If any transcript has several words, all the utterances are kept whole."""
-    frontend, whole = build_frontend(settings), sequence or has_strings(utterances)
+    whole = sequence or has_strings(utterances)
+    frontend = build_frontend(settings.resolved(whole))
     noises = read_noises(noise_dir, frontend)
     return Featurizer(frontend, reading, whole, copies.count(len(utterances)), noises)
 
