@@ -45,6 +45,11 @@ class AcousticModel:
     def fingerprint(self) -> bytes:
         return self.hmms.means.tobytes()
 
+    @property
+    def acoustic_scale(self) -> float:
+        """The weight of one frame's log likelihood; the setting is for a frame every 10 ms."""
+        return self.settings.acoustic_scale * self.frame_shift / 0.01
+
     @cached_property
     def word_scores(self) -> Floats:
         """(W,): the log of each word's frequency, less the penalty."""

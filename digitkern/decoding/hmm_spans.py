@@ -22,7 +22,7 @@ Span = tuple[int, int]
 def propose(model: AcousticModel, utterances: Sequence[Floats]) -> list[tuple[Ints, Floats]]:
     """For each utterance: spans, (N, 2), and each word's score on them, (N, W), in nats."""
     settings = model.settings
-    scale, entries = settings.acoustic_scale, model.word_scores / settings.acoustic_scale
+    scale, entries = model.acoustic_scale, model.word_scores / model.acoustic_scale
     near = max(1, round(_SAME_PLACE / model.frame_shift))
     proposals = []
     passes = model.word_loop(list(map(model.project, utterances)), entries, both_ways=True)

@@ -11,6 +11,7 @@ import numpy as np
 from digitkern.base.arrays import Ints
 from digitkern.decoding.grammars import AnyWords
 from digitkern.decoding.search import search
+from digitkern.numerics.rejection import WORD_WEIGHT
 from digitkern.recognition.lattice import Scored, Spans, joined, no_word_in_context, picked
 from digitkern.recognition.model import Model
 from digitkern.recognition.span_sources import HmmSpans, PauseSpans, SpanSource
@@ -27,7 +28,7 @@ def with_fluent_parts(
     spans, scores = cut = picked(paused, _best_path(PauseSpans(model), paused))
     kept, parts = np.ones(len(spans.times), bool), []
     for group, start, end in _doubtful_groups(model, cut):
-        proposed = joined(by_hmm(start, end), len(model.labels))
+        proposed = _in_fluent_speech(model, joined(by_hmm(start, end), len(model.labels)))
         if _words_in(model, hmm, proposed) > 1:
             kept[group] = False
             parts.append(proposed)
@@ -71,6 +72,20 @@ def _doubtful_groups(model: Model, cut: Scored) -> Iterator[tuple[Ints, float, f
                 start,
                 min(edges[group[-1] + 1], times[group[-1], 1] + limits.phrase_context),
             )
+
+
+def _in_fluent_speech(model: Model, proposed: Scored) -> Scored:
+    """A word among others scores lower than one said alone. Where the rule for other sounds leans
+    on that score more than usual, as an encoder's does, part of the shortfall is excused."""
+    spans, scores = proposed
+    known = model.scorer.calibration
+    if not (
+        known and model.knows_other_sounds and (other := model.svm("").classifier.other_sounds)
+    ):
+        return proposed
+    shortfalls = np.maximum(known.typical - scores.words.max(axis=1, initial=-np.inf), 0)
+    excuse = model.frontend.thresholds.no_word.excused * (other.rule.word_weight - WORD_WEIGHT)
+    return spans, scores._replace(no_word=scores.no_word - other.rule.slope * excuse * shortfalls)
 
 
 def _words_in(model: Model, hmm: HmmSpans, proposed: Scored) -> int:

@@ -22,7 +22,9 @@ log = logging.getLogger(__name__)
 _PIECE_FRAMES = 12_000
 _WRONG_CHANCE = 0.25  # for each word, of a wrong span of each kind
 _NEIGHBOURS = 0.15  # seconds between two words that could be taken for one
-_MISFIT = 30.0
+# Nats by which other words may fit a place better than the transcript's: in an utterance that the
+# HMM was trained on, and in a new one, where it makes honest mistakes.
+_MISFIT, _NEW_MISFIT = 120.0, 400.0
 _SCREEN_STEP = 16  # one Gaussian in this many stands for all the words, in a first look
 _SCREEN_GAUSSIANS = 300  # but a small model keeps about this many
 _SCREEN_SLACK = 3.0  # a frame: how much better than the best of those few another word may fit
@@ -37,7 +39,7 @@ def align(chain: Chain, features: Archive, run: Run) -> Archive:
     """The utterances that fit their transcripts, with their words' spans and some wrong ones."""
     check_labelled(features.index.ids.tolist(), features.index.labels.tolist(), features.name)
     model, index = chain.need_hmm(), features.index
-    found = align_each(model, features, run)
+    found = align_each(chain, features, run)
     real = zip(index.ids.tolist(), index.copies.tolist(), found, strict=True)
     misfits = {key: each.misfit for key, copy, each in real if each.misfit and not copy}
     if misfits:
@@ -68,22 +70,29 @@ def align(chain: Chain, features: Archive, run: Run) -> Archive:
     )
 
 
-def align_each(model: AcousticModel, features: Archive, run: Run) -> list[Aligned]:
+def align_each(chain: Chain, features: Archive, run: Run) -> list[Aligned]:
+    model = chain.need_hmm()
+
     def work(piece: Archive) -> list[Aligned]:
         texts, frames = transcripts(model, piece), list(map(model.project, piece.sequences()))
         usable = [at for at, text in enumerate(texts) if model.fits(len(frames[at]), text)]
         paths = model.align([frames[at] for at in usable], [texts[at] for at in usable])
         found = {at: Aligned(path.spans, "") for at, path in zip(usable, paths, strict=True)}
+        limits = np.where(
+            np.isin(piece.index.digests, chain.training.digests), _MISFIT, _NEW_MISFIT
+        )
         # A perturbed copy fits if its source does.
         real = {
             at: path
             for at, path in zip(usable, paths, strict=True)
-            if not piece.index.copies[at] and _doubtful(model, frames[at], path)
+            if not piece.index.copies[at] and _doubtful(model, frames[at], path, limits[at])
         }
-        entries = model.word_scores / model.settings.acoustic_scale
+        entries = model.word_scores / model.acoustic_scale
         free = model.word_loop([frames[at] for at in real], entries, both_ways=False)
         for (at, path), [trellis] in zip(real.items(), free, strict=True):
-            found[at] = Aligned(path.spans, _misfit(model, frames[at], texts[at], path, trellis))
+            found[at] = Aligned(
+                path.spans, _misfit(model, frames[at], texts[at], path, trellis, limits[at])
+            )
         short = Aligned(np.empty((0, 2), int), "it is too short for its words")
         return [found.get(at, short) for at in range(len(piece))]
 
@@ -91,29 +100,33 @@ def align_each(model: AcousticModel, features: Archive, run: Run) -> list[Aligne
     return [each for part in parts for each in part]
 
 
-def _doubtful(model: AcousticModel, frames: Floats, path: Alignment) -> bool:
+def _doubtful(model: AcousticModel, frames: Floats, path: Alignment, limit: float) -> bool:
     """Whether some stretch fits so poorly that a search through all the words is worth its time."""
     coefficients = model.hmms.coefficients
     step = min(_SCREEN_STEP, 1 + len(coefficients) // _SCREEN_GAUSSIANS)
     rivals = (coefficients[::step] @ frames.T).max(axis=0)
     behind = np.append(0, np.cumsum(rivals + _SCREEN_SLACK - path.scores))
     worst = (behind - np.minimum.accumulate(behind)).max()
-    return bool(model.settings.acoustic_scale * worst > _MISFIT / 2)
+    return bool(worst > limit / 2)
 
 
 def _misfit(
-    model: AcousticModel, frames: Floats, text: list[int], path: Alignment, free: Trellis
+    model: AcousticModel,
+    frames: Floats,
+    text: list[int],
+    path: Alignment,
+    free: Trellis,
+    limit: float,
 ) -> str:
     """Names the place, if any, where other words fit the sound far better than the transcript's."""
-    scale = model.settings.acoustic_scale
     gains = path.scores - model.hmms.emissions(model.hmms.silence, frames)[0]
-    gains[path.spans[:, 1] - 1] += model.word_scores[text] / scale
+    gains[path.spans[:, 1] - 1] += model.word_scores[text] / model.acoustic_scale
     edges = np.concatenate([[0], path.spans[:, 1], [len(frames)]])
     # How far the transcript falls behind the best of all strings, from one word's end to another's.
-    behind = scale * (free.best[edges] - np.append(0, np.cumsum(gains))[edges])
+    behind = free.best[edges] - np.append(0, np.cumsum(gains))[edges]
     behind = np.minimum.accumulate(behind[::-1])[::-1]
     losses = np.diff(behind)
-    if losses.max() < _MISFIT:
+    if losses.max() < limit:
         return ""
     return f"other words fit better near {edges[losses.argmax()] * model.frame_shift:.1f} s"
 

@@ -142,15 +142,15 @@ def _aligned(
     if not frontend:
         raise UserError("the model was trained on imported features, so it cannot read audio")
     features = Featurizer(frontend, reading, whole=True)(utterances, Spool, run)
-    model = (chain or train_hmm(features, HmmSettings(), run)).need_hmm()
+    chain = chain or train_hmm(features, HmmSettings(), run)
     found: dict[str, Times | BadRecording] = {}
     for item, (spans, misfit) in zip(
-        features.index.items(), align_each(model, features, run), strict=True
+        features.index.items(), align_each(chain, features, run), strict=True
     ):
         if misfit:
             found[item.id] = BadRecording(f"it does not fit its transcript: {misfit}")
             continue
-        starts, ends = spans.T * model.frame_shift
+        starts, ends = spans.T * chain.frame_shift
         limits = np.concatenate(
             [[0], (ends[:-1] + starts[1:]) / 2, [item.extent[1] - item.extent[0]]]
         )
