@@ -1,9 +1,10 @@
 """The encoder's speed on one core: against its matrix products alone, and against Whisper tiny.
 
-usage: DIGITKERN_CORPORA=DIR python benchmarks/encoder.py [WORDS]
+usage: DIGITKERN_CORPORA=DIR python benchmarks/encoder.py MODEL [WORDS]
 
+MODEL is from `train --encoder whisper-tiny`.
 WORDS is how many of FSDD's test takes both systems hear (60). The peers:
-  pip install torch transformers threadpoolctl
+  pip install torch transformers
 """
 
 import sys
@@ -19,11 +20,9 @@ import torch
 from common import RATE, medians, row
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
+import digitkern
 from digitkern.base.parallel import reuse_freed_memory
-from digitkern.base.settings import FeatureSettings
 from digitkern.corpus.weights import RELEASES, fetch_encoder
-from digitkern.frontend.log_mel import filterbank, log_mel
-from digitkern.frontend.spectrum import power_spectrum
 from digitkern.numerics.whisper import BANDS, STRIDE, Encoder, encode
 
 NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -61,14 +60,6 @@ def against_products(encoder: Encoder) -> None:
         row(f"{count} of {seconds} s", *times, f"{ours / least:.2f}")
 
 
-def frames_of(encoder: Encoder, paths: list[Path]) -> list[np.ndarray]:
-    """From files to the encoder's frames, with 0.1 s of silence on each side of a word."""
-    settings = FeatureSettings(window_type="hanning", preemphasis_coefficient=0)
-    filters = filterbank(settings.fft_size // 2 + 1, RATE)
-    spectra = (power_spectrum(np.pad(common.read(path), RATE // 10), settings) for path in paths)
-    return encode(encoder, [log_mel(spectrum @ filters) for spectrum in spectra])
-
-
 def whisper_chooser() -> Callable[[list[Path]], list[int]]:
     """Whisper tiny at its cheapest: one step of the decoder, which picks the likeliest digit."""
     release = RELEASES["whisper-tiny"]
@@ -100,12 +91,12 @@ def whisper_chooser() -> Callable[[list[Path]], list[int]]:
     return choose
 
 
-def against_whisper(encoder: Encoder, count: int) -> None:
+def against_whisper(model: str, count: int) -> None:
     takes = sorted((common.corpora() / "fsdd/recordings").glob("*_[0-4].wav"))
     paths = [takes[index] for index in np.random.default_rng(0).permutation(len(takes))[:count]]
     choose, answers = whisper_chooser(), {}
     # Each job takes the same files, and is timed in turn with the peer.
-    jobs = {"Files to the encoder's frames": partial(frames_of, encoder, paths)}
+    jobs = {"digitkern": partial(digitkern.load(model).using(nj=1).recognize_all, paths)}
     *ours, peer = medians(
         [*jobs.values(), lambda: answers.update(zip(paths, choose(paths), strict=True))], 1
     )
@@ -116,14 +107,14 @@ def against_whisper(encoder: Encoder, count: int) -> None:
         row(name, f"{1000 * taken / len(paths):.1f} ms", f"{peer / taken:.0f}")
 
 
-def main(words: str = "60") -> None:
+def main(model: str, words: str = "60") -> None:
     reuse_freed_memory()
     torch.set_num_threads(1)
     encoder = fetch_encoder("whisper-tiny")
     with threadpoolctl.threadpool_limits(1):
         against_products(encoder)
         print()
-        against_whisper(encoder, int(words))
+        against_whisper(model, int(words))
 
 
 if __name__ == "__main__":
