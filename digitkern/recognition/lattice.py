@@ -11,7 +11,7 @@ import numpy as np
 
 from digitkern.base.arrays import Floats, Ints
 from digitkern.data.index import Item
-from digitkern.frontend.thresholds import Thresholds
+from digitkern.frontend.thresholds import NoWordThresholds
 from digitkern.recognition.scorers import Scores
 
 
@@ -65,12 +65,11 @@ def joined(parts: Sequence[Scored], labels: int) -> Scored:
     )
 
 
-def no_word_in_context(odds: Floats, times: Floats, contrast: float, limits: Thresholds) -> Floats:
+def no_word_in_context(odds: Floats, times: Floats, limits: NoWordThresholds) -> Floats:
     """(N,), (N, 2) -> (N,): each span's log odds of being no word, given what surrounds it."""
-    own, middles = limits.no_word, times.mean(axis=1)
+    middles = times.mean(axis=1)
     order = np.argsort(middles, kind="stable")
-    sums = np.append(0, np.cumsum(np.clip(odds[order], -own.most_odds, own.most_odds)))
-    first, last = np.searchsorted(middles[order], [middles - own.reach, middles + own.reach])
+    sums = np.append(0, np.cumsum(np.clip(odds[order], -limits.most_odds, limits.most_odds)))
+    first, last = np.searchsorted(middles[order], [middles - limits.reach, middles + limits.reach])
     around = (sums[last] - sums[first]) / np.maximum(1, last - first)
-    faint = contrast <= limits.activity.sure_contrast
-    return np.asarray(odds + own.offset + own.neighbours * around + own.faint * faint)
+    return np.asarray(odds + limits.offset + limits.neighbours * around)

@@ -116,7 +116,7 @@ class Lattices:
         spans, scores = joined(parts, len(self.model.labels))
         if self.model.knows_other_sounds:
             odds = no_word_in_context(
-                scores.no_word, spans.times, item.contrast, self.model.frontend.thresholds
+                scores.no_word, spans.times, self.model.frontend.thresholds.no_word
             )
             scores = scores._replace(no_word=odds)
         return Lattice(item, spans, scores, True)
@@ -132,7 +132,9 @@ class Lattices:
         if not (self.model.knows_other_sounds and item.contrast and (doubtful or no_word > 0)):
             return word
         windows = (_Window(0, *each) for each in pauses.windows([power], self.model.frontend))
-        return self._string(item, self._in_windows(windows)[0].parts)
+        string = self._string(item, self._in_windows(windows)[0].parts)
+        # A string needs more evidence, which a word drawn out by noise or an echo may lack.
+        return word if no_word <= 0 and (string.scores.no_word > 0).all() else string
 
     def _in_windows(self, windows: Iterable[_Window]) -> dict[int, _Found]:
         frontend = self.model.frontend
@@ -141,12 +143,32 @@ class Lattices:
             spectra = [window.power for window in batch]
             contrasts = [each.contrast for each in frontend.endpoints_of_each(spectra)]
             read = self._by_hmm if self.model.fluent else self._by_pauses
-            for (place, offset, _), contrast, parts in zip(
+            for (place, offset, power), contrast, parts in zip(
                 batch, contrasts, read(spectra, contrasts), strict=True
             ):
                 found[place].contrasts.append(contrast)
+                parts = self._doubting_faint(parts, power)
                 found[place].parts.extend(_moved(parts, offset, offset * frontend.detector.shift))
         return found
+
+    def _doubting_faint(self, parts: list[Scored], power: Floats) -> list[Scored]:
+        """A span that barely rises above its window's background is more likely a machine's."""
+        detector, limits = self.model.frontend.detector, self.model.frontend.thresholds
+        if not (parts and self.model.knows_other_sounds) or any(
+            w.steady for w in self.model.limits
+        ):
+            return parts
+        clear = (
+            detector.sustained(detector.measure([power]).contrast) > limits.activity.sure_contrast
+        )
+        counts, doubted = np.append(0, np.cumsum(clear)), []
+        for spans, scores in parts:
+            edges = np.minimum(np.rint(spans.times / detector.shift).astype(int), len(clear))
+            faint = counts[edges[:, 0]] == counts[edges[:, 1]]
+            doubted.append(
+                (spans, scores._replace(no_word=scores.no_word + limits.no_word.faint * faint))
+            )
+        return doubted
 
     def _by_hmm(self, spectra: Sequence[Floats], contrasts: Sequence[float]) -> list[list[Scored]]:
         frontend = self.model.frontend

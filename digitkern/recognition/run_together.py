@@ -90,5 +90,5 @@ def _in_fluent_speech(model: Model, proposed: Scored) -> Scored:
 
 def _words_in(model: Model, hmm: HmmSpans, proposed: Scored) -> int:
     spans, scores = proposed
-    odds = no_word_in_context(scores.no_word, spans.times, np.inf, model.frontend.thresholds)
+    odds = no_word_in_context(scores.no_word, spans.times, model.frontend.thresholds.no_word)
     return int(np.count_nonzero(odds[_best_path(hmm, proposed)] <= 0))

@@ -81,10 +81,6 @@ def read_statistics(
     return {key: np.sum([part[key] for part in ordered], axis=0) for key in blank}
 
 
-def kind_of_model(model: Model) -> str:
-    return "model" if isinstance(model.scorer, ClassifierScorer) else "gmm"
-
-
 def write_model(path: Path, model: Model) -> None:
     if not isinstance(model.scorer, ClassifierScorer):
         write_fitted(path, model.chain)
