@@ -41,7 +41,7 @@ def test_fingerprints(signals):
 
 @pytest.mark.parametrize("settings", [{}, {"gradients": "full", "slices": 7}])
 def test_fisher_vectors(settings):
-    rng, settings = np.random.default_rng(0), EmbedSettings(**settings)
+    rng, settings = np.random.default_rng(0), EmbedSettings(**settings).resolved()
     utterances = [rng.standard_normal((count, 39), np.float32) for count in (40, 1, 7, 333, 2, 61)]
     mixtures = [gmm.initialise(utterances[3], 32, rng)]
     spans = [np.array([[0, len(each)], [len(each) // 2, len(each)]]) for each in utterances]

@@ -90,7 +90,6 @@ def test_live_channels_are_judged_as_they_come():
 @pytest.mark.parametrize("piped", [False, True])
 def test_each_channel_is_read_from_one_opening(name, piped, tmp_path, monkeypatch):
     path, reading = save(tmp_path / name, np.column_stack([FIRST, SECOND])), audio.Reading()
-    assert audio.count_channels(str(path), reading) == 2
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
     each = audio.each_channel(audio.STANDARD_INPUT if piped else str(path), reading, 120)
     found = [np.concatenate(list(mono_blocks(stream, RATE, n))) for n, stream in each]

@@ -236,7 +236,8 @@ def test_missing_weights_are_explained(tmp_path):
 FETCH = """
 import logging, sys
 from digitkern.corpus import weights
-logging.basicConfig()
+log = logging.getLogger("digitkern")  # as the command line sets it up
+log.handlers, log.propagate = [logging.StreamHandler()], False
 logging.getLogger("digitkern").setLevel(sys.argv[2])
 weights.RELEASES["whisper-tiny"] = weights.RELEASES["whisper-tiny"]._replace(sha256=sys.argv[1])
 try:

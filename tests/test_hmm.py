@@ -190,7 +190,8 @@ def toy_model(means):
     hmms = hmm.single_gaussians(np.array([3] * words + [1]), np.append(means, 0.0)[:, None])
     durations = np.tile([np.log(18), 0.4], (words, 1))
     parts = np.zeros(1), np.eye(1), durations, np.ones(words, int)
-    return AcousticModel(HmmSettings(), tuple("abc"[:words]), hmms, *parts, 0.01, 10, True)
+    weights = HmmSettings(acoustic_scale=0.05, frequency_scale=0.5, word_penalty=1, lattice_beam=9)
+    return AcousticModel(weights, tuple("abc"[:words]), hmms, *parts, 0.01, 10, True)
 
 
 def test_alignment_and_proposals_hold_the_words_that_were_said():

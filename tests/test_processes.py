@@ -50,7 +50,8 @@ def test_a_signal_ends_pipe_commands(stop, jobs, model, tmp_path):
 @pytest.mark.parametrize("stop", SIGNALS)
 def test_a_signal_ends_busy_workers(stop, tmp_path):
     script = (
-        "import os, sys, time\n"
+        "import os, signal, sys, time\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from digitkern.base.parallel import in_processes\n"
         "def work(_): os.write(os.open(sys.argv[1], os.O_WRONLY), b'.'); time.sleep(100)\n"
         "list(in_processes(work, [1, 2], 2))"

@@ -9,7 +9,6 @@ from digitkern.cli.base import gather, option
 from digitkern.cli.options import PATH, Number
 
 if TYPE_CHECKING:
-    from digitkern.recognition.request import Request
     from digitkern.workflows.noisy import Noise
 
 _MOST = 100  # seeds, or SNRs
@@ -79,7 +78,3 @@ def seeds_from(given: tuple[int, ...] | None, first: int) -> tuple[int, ...]:
             f"One number after --seeds is a count, from 1 to {_MOST}; for one seed give --seed."
         )
     return tuple((first + step) % 2**32 for step in range(count))
-
-
-def choices_file(request: "Request") -> Path | None:
-    return request.choices if isinstance(request.choices, Path) else None

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import math
 import numbers
 import os
 import sys
@@ -103,12 +102,6 @@ def each_channel(source: str, reading: Reading, longest: float) -> Iterator[tupl
                 return
 
 
-def count_channels(source: str, reading: Reading) -> int:
-    """From the start of the recording alone. This uses up a pipe, which `each_channel` does not."""
-    with open_audio(source, reading, math.inf) as audio:
-        return audio.channels
-
-
 def from_array(samples: ArrayLike, rate: float, reading: Reading, longest: float) -> Decoded:
     """A caller's samples as `open_audio` gives a file's: mono, or with channels on either axis."""
     audio = arrays.decode(samples, rate)
@@ -160,6 +153,8 @@ def _open_bytes(source: str, reading: Reading) -> contextlib.AbstractContextMana
     if source != STANDARD_INPUT and not is_pipe(source):
         try:
             file = open(source.removeprefix(LITERAL), "rb", buffering=0)  # noqa: SIM115
+        except IsADirectoryError:
+            raise BadRecording("a directory with no audio files, and no wav.scp") from None
         except (OSError, ValueError) as error:
             raise BadRecording(f"cannot open it: {getattr(error, 'strerror', error)}") from None
         return file if file.seekable() else _named_pipe(file)

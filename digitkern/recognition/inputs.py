@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from digitkern.base.arrays import Floats
-from digitkern.base.errors import BadRecording, UserError
+from digitkern.base.errors import BadRecording
 from digitkern.corpus import audio
 from digitkern.corpus.datadir import Utterance, is_pipe, read_data_dir
 from digitkern.corpus.mono import end_to_end
@@ -176,7 +176,7 @@ def folder_utterances(folder: Path) -> list[Utterance]:
 
     files = list(visible_files(folder))
     if not (found := [file_utterance(str(path)) for path in files if is_audio_name(path)]):
-        raise UserError(f"{folder} has no audio files, and no wav.scp to make it a data directory")
+        return [file_utterance(str(folder))]  # a bad recording, which stops no other
     if others := [path for path in files if not is_audio_name(path)]:
         log.info("passed over %d file(s) not named as audio, such as %s", len(others), others[0])
     return found

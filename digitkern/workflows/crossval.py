@@ -57,8 +57,6 @@ class CrossValidation:
                     "as strings; give the data directory, or leave out --sequence and the options "
                     "that imply it"
                 )
-        if isinstance(choices := self.request.choices, Path) and not choices.is_file():
-            raise UserError(f"--choices is read in each fold, and {choices} is not a file")
 
     def _with_seed(self, mixers: Sequence[Mixer | None], run: Run) -> Iterator[Trial]:
         corpus, recipe, request, reading = self.corpus, self.recipe, self.request, self.reading

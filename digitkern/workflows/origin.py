@@ -18,7 +18,13 @@ def origin_of(
 ) -> Origin:
     """Stages may be run with different seeds: that of the GMM counts, if there is one."""
     chain = model.chain
-    given = {**_model_settings(model), **vars(request), "channel": reading.channel, **more}
+    given = {
+        **_model_settings(model),
+        **vars(request),
+        "choices": request.choices_file,
+        "channel": reading.channel,
+        **more,
+    }
     settings = {
         name: str(value) if isinstance(value, Path) else value
         for name, value in given.items()

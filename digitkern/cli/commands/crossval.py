@@ -7,7 +7,7 @@ import click
 from digitkern.base.run import Run
 from digitkern.base.settings import Recipe
 from digitkern.cli.base import command, config_option, option
-from digitkern.cli.conditions import choices_file, seeds_from, seeds_option, test_noise_options
+from digitkern.cli.conditions import seeds_from, seeds_option, test_noise_options
 from digitkern.cli.options import (
     PATH,
     Number,
@@ -72,7 +72,7 @@ def main(
     recipe.copies.check_noise(noise_dir)
     seeds, corpus = seeds_from(seeds, run.seed), Corpus.open(data)
     outputs = replace(outputs, seeds=seeds, snrs=noise.snrs)
-    outputs.check([*corpus.paths, choices_file(request)], corpus.transcripts)
+    outputs.check([*corpus.paths, request.choices_file], corpus.transcripts)
     plan = CrossValidation(corpus, recipe, folds, request, reading, noise_dir, noise)
     title = f"Cross-validation on {data.resolve().name}"
     present(plan.trials(seeds, run), title, corpus.transcripts, corpus.utterances, reading, outputs)

@@ -6,7 +6,7 @@ import click
 
 from digitkern.base.run import Run
 from digitkern.cli.base import command, config_option
-from digitkern.cli.conditions import choices_file, test_noise_options
+from digitkern.cli.conditions import test_noise_options
 from digitkern.cli.options import (
     PATH,
     reading_options,
@@ -57,7 +57,7 @@ def main(
 
     model, is_folder = read_model(model_file), len(test) == 1 and test[0].is_dir()
     utterances = read_data_dir(test[0]) if is_folder else []
-    inputs = [model_file, *test, *input_paths(test[0], utterances), choices_file(request)]
+    inputs = [model_file, *test, *input_paths(test[0], utterances), request.choices_file]
     outputs = replace(outputs, snrs=noise.snrs)
     if is_folder:
         outputs.check(inputs, texts := {u.id: u.text for u in utterances})
