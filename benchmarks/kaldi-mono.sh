@@ -8,4 +8,5 @@ graphs() {
     fstcompile | fstarcsort --sort_type=olabel >"$w/L.fst"
   awk '{ print 0, 1, $2, $2 } END { print 1 }' "$w/words" | fstcompile >"$w/G.fst"
 }
+# shellcheck source=benchmarks/kaldi-common.sh
 source "$(dirname "$0")/kaldi-common.sh"

@@ -8,4 +8,5 @@ graphs() {
   awk 'NR == FNR { all += $3; next } { print 0, 0, $2, $2, -log($3 / all) } END { print 0 }' \
     "$w/words" "$w/words" | fstcompile >"$w/G.fst"
 }
+# shellcheck source=benchmarks/kaldi-common.sh
 source "$(dirname "$0")/kaldi-common.sh"
