@@ -31,7 +31,7 @@ def dataset(path, name):
 def test_embeddings_features_and_audio_give_one_result(demo, model):
     names = ["test.emb.h5", "test.feats.h5", "test"]
     first, *others = results = [result("evaluate", model, demo / name) for name in names]
-    assert [found.pop("test") for found in results] == names
+    assert [found.pop("test") for found in results] == [str(demo / name) for name in names]
     assert others == [first, first]
     assert (first["total"], first["test_speakers"], first["trained_on"]) == (90, "unseen", 0)
     assert first["accuracy"] == first["correct"] / 90 > 0.9
