@@ -44,7 +44,6 @@ def search(
     nodes, count, no_word = nodes.reshape(-1, 2), max(1, len(places)), scores.shape[1] - 1
     arcs, ahead = _pruned(nodes, scores, count, beam)
     least = ahead[0] - beam
-    strings: dict[tuple[int, int], int] = {}  # numbers each string by its start and last word
     arriving: dict[int, dict[int, _Token]] = {0: {0: _Token(0.0, 0.0, grammar.start, None)}}
     totals = [0.0] + [-math.inf] * count
     tokens: dict[int, _Token] = {}
@@ -63,7 +62,7 @@ def search(
                 if word != no_word:
                     if (state := grammar.step(state, word)) is None:
                         continue
-                    string = strings.setdefault((string, word), len(strings) + 1)
+                    string = hash((string, word))  # names the words so far, and takes no memory
                 token = _Token(score + gain, total + gain, state, (span, word, trail))
                 _merge(arriving.setdefault(end, {}), string, token)
     valid = sorted((t for t in tokens.values() if grammar.accepts(t.state)), key=lambda t: -t.score)
