@@ -56,15 +56,10 @@ def _connected(
     ranked: list[Span], forward: Trellis, backward: Trellis, near: int, most: int
 ) -> Ints:
     """The best distinct spans, (N, 2), each with the words of the best path through it."""
-    chosen: dict[Span, None] = {}
-    ends_by_start: dict[int, list[int]] = {}
+    ends_by_start: dict[int, set[int]] = {}
 
-    def add(start: int, end: int) -> bool:
-        if (start, end) in chosen:
-            return False
-        chosen[start, end] = None
-        ends_by_start.setdefault(start, []).append(end)
-        return True
+    def add(start: int, end: int) -> None:
+        ends_by_start.setdefault(start, set()).add(end)
 
     times = np.arange(len(forward.best))
     # The nearest boundary at which the best path up to a time, or on from it, has a word.
@@ -85,6 +80,7 @@ def _connected(
         while (time := word_after[end]) < times[-1] and time not in visited[1]:
             visited[1].add(time)
             add(time, end := int(backward.starts[time, backward.ends[time].argmax()]))
+    chosen = [(start, end) for start, ends in ends_by_start.items() for end in ends]
     return np.array(sorted(chosen), int).reshape(-1, 2)
 
 
