@@ -154,9 +154,7 @@ class Lattices:
     def _doubting_faint(self, parts: list[Scored], power: Floats) -> list[Scored]:
         """A span that barely rises above its window's background is more likely a machine's."""
         detector, limits = self.model.frontend.detector, self.model.frontend.thresholds
-        if not (parts and self.model.knows_other_sounds) or any(
-            w.steady for w in self.model.limits
-        ):
+        if not (parts and self.model.knows_other_sounds) or self.model.has_steady_words:
             return parts
         clear = (
             detector.sustained(detector.measure([power]).contrast) > limits.activity.sure_contrast
@@ -206,7 +204,7 @@ class Lattices:
         self, proposed: Sequence[Candidates], contrasts: Sequence[float]
     ) -> list[list[Scored]]:
         """Each window's spans with their scores; none if nothing rises above its background."""
-        steady = any(each.steady for each in self.model.limits)
+        steady = self.model.has_steady_words
         heard = [
             at for at, each in enumerate(proposed) if len(each.rows) and (contrasts[at] or steady)
         ]

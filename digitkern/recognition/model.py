@@ -33,6 +33,10 @@ class Model:
         return self.chain.fluent
 
     @property
+    def has_steady_words(self) -> bool:
+        return any(word.steady for word in self.limits)
+
+    @property
     def knows_other_sounds(self) -> bool:
         return isinstance(self.scorer, SvmScorer) and bool(self.scorer.classifier.other_sounds)
 

@@ -87,7 +87,7 @@ def _usable(
     own = [take.item for take in takes if take.item.label in words]
     limits = word_limits(Index.of(own)) if own else {}
     # Among spoken words, takes with nothing above the background are failed recordings.
-    if not (trust_labels or any(each.steady for each in model.limits)):
+    if not (trust_labels or model.has_steady_words):
         limits = {word: each._replace(steady=False) for word, each in limits.items()}
     every = {**model.chain.training.limits, **limits}
     remarks = {take.item.id: unlike(take.item, every[take.item.label]) for take in takes}
