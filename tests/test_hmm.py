@@ -1,5 +1,6 @@
 """Word HMMs, the Viterbi recursion and LDA, each against an independent route."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -13,7 +14,7 @@ from digitkern.decoding import hmm_spans
 from digitkern.decoding.acoustic import AcousticModel
 from digitkern.decoding.grammars import AnyWords
 from digitkern.decoding.search import search
-from digitkern.numerics import hmm, lda, viterbi
+from digitkern.numerics import bigrams, hmm, lda, viterbi
 from digitkern.numerics.gmm import expand
 
 
@@ -184,12 +185,36 @@ def test_lda_gives_scikit_learns_projection():
     np.testing.assert_allclose(white, np.eye(3), atol=0.03)
 
 
+def test_stacked_frames_repeat_the_ends():
+    frames = np.arange(10).reshape(5, 2)
+    padded = np.pad(frames, ((2, 2), (0, 0)), mode="edge")
+    expected = np.hstack([padded[:-4], frames, padded[4:]])
+    np.testing.assert_array_equal(lda.stacked(frames, np.array([-2, 0, 2])), expected)
+
+
+def test_word_pairs_are_those_of_the_chain_that_made_the_transcripts():
+    rng = np.random.default_rng(0)
+    chain = np.array([np.roll([0.05, 0.6, 0.2, 0.1, 0.05], word) for word in range(5)])
+    texts = [[word] for word in rng.integers(5, size=1500)]
+    for text in texts * 14:
+        text.append(rng.choice(5, p=chain[text[-1]]))
+    np.testing.assert_allclose(bigrams.log_ratios(texts, 5), np.log(5 * chain), atol=0.25)
+
+
+@pytest.mark.parametrize("strings", [0, 1, 5, 30, 1000])
+def test_random_digits_give_no_pairs_though_every_speaker_reads_the_same_list(strings):
+    for seed in range(20):
+        texts = np.random.default_rng(seed).integers(10, size=(strings, 7)).tolist()
+        assert not bigrams.log_ratios(texts * 5, 10).any()
+
+
 def toy_model(means):
     """Words of three states each, on frames of one value, and silence at 0."""
     words = len(means)
     hmms = hmm.single_gaussians(np.array([3] * words + [1]), np.append(means, 0.0)[:, None])
     durations = np.tile([np.log(18), 0.4], (words, 1))
-    parts = np.zeros(1), np.eye(1), durations, np.ones(words, int)
+    counts, pairs = np.ones(words, int), np.zeros((words, words))
+    parts = np.zeros(1), np.zeros(1, int), np.eye(1), durations, counts, pairs
     weights = HmmSettings(acoustic_scale=0.05, frequency_scale=0.5, word_penalty=1, lattice_beam=9)
     return AcousticModel(weights, tuple("abc"[:words]), hmms, *parts, 0.01, 10, True)
 
@@ -213,6 +238,25 @@ def test_alignment_and_proposals_hold_the_words_that_were_said():
         scores = np.column_stack([scores, np.full(len(spans), -np.inf)])
         path = search(spans, scores, AnyWords(), 5, 5)[0].path
         assert [(spans[at].tolist(), word) for at, word in path] == [*zip(truth, text, strict=True)]
+
+
+def test_a_fast_talkers_words_score_little_less_for_being_short():
+    means = np.array([[8, 16, 24], [-8, -16, -24]])
+    model = toy_model(means)
+    deaf = dataclasses.replace(model.settings, duration_scale=0)
+
+    def duration_score(words):
+        """Of the first of these words, which all last half their usual time."""
+        frames = np.repeat(np.resize(means, 3 * words), 3).astype(float)[:, None]
+        scores = []
+        for each in (model, dataclasses.replace(model, settings=deaf)):
+            [(spans, found)] = hmm_spans.propose(each, [frames])
+            scores.append(found[spans.tolist().index([0, 9]), 0])
+        return scores[0] - scores[1]
+
+    for words in (1, 4, 18):
+        unexplained = np.log(2) * 2 / (words + 2)
+        assert duration_score(words) == pytest.approx(0.5 - (unexplained / 0.4) ** 2 / 2, abs=1e-4)
 
 
 @pytest.mark.parametrize("dip", [0.5, 2, 3])

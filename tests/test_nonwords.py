@@ -76,7 +76,7 @@ def test_the_two_scores_weigh_the_best_word_against_the_made_up_sounds():
     assert rejection.no_word_score(stranger) < 0 < rejection.no_word_score(noise)
 
 
-@pytest.mark.parametrize(("speakers", "passed"), [(1, 0.07), (4, 0.035), (1000, 0.01)])
+@pytest.mark.parametrize(("speakers", "passed"), [(1, 0.07), (4, 0.035), (1000, 0.02)])
 def test_fewer_speakers_leave_more_room_for_strangers(speakers, passed):
     rng = np.random.default_rng(0)
     words, other = scores(rng.normal(-4, 1.5, 20000)), scores(rng.normal(6, 1.5, 20000))

@@ -46,12 +46,14 @@ def paths(nodes, after=0):
             yield [(span, word), *rest]
 
 
-def enumerated(nodes, scores):
+def enumerated(nodes, scores, pairs=None):
     """For each string, best first: its best path's score, that path, and its log probability."""
     strings = defaultdict(list)
     for path in paths(nodes):
-        digits = tuple(DIGITS[word] for _, word in path if word < 3)
-        strings[digits].append((sum(scores[step] for step in path), path))
+        words = [word for _, word in path if word < 3]
+        context = 0 if pairs is None else sum(pairs[pair] for pair in itertools.pairwise(words))
+        digits = tuple(DIGITS[word] for word in words)
+        strings[digits].append((context + sum(scores[step] for step in path), path))
     sums = {key: np.logaddexp.reduce([score for score, _ in own]) for key, own in strings.items()}
     total = logsumexp(list(sums.values()))
     rows = [(*max(own), sums[digits] - total, digits) for digits, own in strings.items()]
@@ -73,6 +75,15 @@ def test_every_valid_string_is_found_with_its_best_path_and_probability(lattices
         assert [h.log_probability for h in found] == pytest.approx([row[2] for row in expected])
         count += len(found)
     assert count > 30
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_words_score_for_those_before_them_across_silence_and_other_sounds(seed):
+    (nodes, scores), pairs = lattice(seed), np.random.default_rng(seed).normal(0, 2, (3, 3))
+    expected = enumerated(nodes, scores, pairs)
+    found = search(nodes, scores, AnyWords(), 1000, 10_000, pairs)
+    assert [h.path for h in found] == [row[1] for row in expected]
+    assert [h.log_probability for h in found] == pytest.approx([row[2] for row in expected])
 
 
 @pytest.mark.parametrize("name", GRAMMARS)

@@ -21,6 +21,10 @@ from helpers import (
     word,
 )
 
+from digitkern.store.archives import read_archive
+from digitkern.store.models import read_model
+from digitkern.training.forced import alignments, transcripts
+
 VOCABULARY = [0, 1, 4, 5, 9]
 SMALL = ["--num-gauss", 8, "--num-iters", 2]
 
@@ -108,6 +112,19 @@ def test_align_finds_each_words_times(strings):
     assert {row[0] for row in rows} == {row[0] for row in strings.train}
     check_times(strings, rows)
     assert result("info", strings / "words.h5")["words"] == len(rows)
+
+
+def test_copies_take_their_sources_word_times(strings):
+    """They are near those that the HMM finds in the copies themselves."""
+    model = read_model(strings / "model.h5").chain.hmm
+    features = read_archive(strings / "feats.h5", "features")
+    frames = list(map(model.project, features.sequences()))
+    taken = alignments(model, features, frames)
+    found = model.align(frames, transcripts(model, features))
+    copies = np.flatnonzero(features.index.copies)
+    assert len(copies) == len(strings.train)
+    misses = np.concatenate([abs(taken[at].spans - found[at].spans).ravel() for at in copies])
+    assert np.median(misses) <= 1 and all(len(taken[at].states) == len(frames[at]) for at in copies)
 
 
 def test_evaluate_takes_audio_features_and_aligned_vectors(strings, tmp_path):

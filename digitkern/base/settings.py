@@ -1,7 +1,7 @@
 """Each group of settings, once: options, config files and stored forms all derive from these."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -94,7 +94,7 @@ class FeatureSettings(Settings):
     mean_norm: float = setting(0.3, "Share of the word's mean cepstrum to remove.", within=(0, 1))
     string_range: float = setting(
         0.0,
-        "--dynamic-range for strings; 0 is 52, or 42 where the corpus is of isolated words.",
+        "--dynamic-range for strings; 0 is 60, or 42 where the corpus is of isolated words.",
         within=(0, 200),
     )
     string_mean_norm: float = setting(0.7, "--mean-norm for strings.", within=(0, 1))
@@ -125,7 +125,7 @@ class FeatureSettings(Settings):
 
     def resolved(self, strings: bool = False) -> Self:
         """Made-up strings teach little about faint sounds, so a floor hides more of them."""
-        usual = 52.0 if strings else 42.0
+        usual = 60.0 if strings else 42.0
         return dataclasses.replace(self, string_range=self.string_range or usual)
 
     def for_encoder(self) -> Self:
@@ -210,8 +210,11 @@ class HmmSettings(Settings):
     classifier_ceiling: float = setting(
         1.5, "The most that the SVM can add to a word, beyond a typical one.", within=(0, 100)
     )
-    duration_scale: float = setting(0.4, "Weight of the words' usual lengths.", within=(0, 100))
+    duration_scale: float = setting(1.0, "Weight of the words' usual lengths.", within=(0, 100))
     frequency_scale: float = setting(0.25, "Weight of the words' frequencies.", within=(0, 100))
+    pair_scale: float = setting(
+        0.5, "Weight of which words follow which in the transcripts.", within=(0, 100)
+    )
     confidence_scale: float = setting(
         0.5,
         "Softens a string's scores into probabilities, if trained on strings.",
@@ -326,7 +329,8 @@ class AugmentSettings(Settings):
 
     augment: int = setting(
         -1,
-        "Perturbed copies of each recording; -1 is 2, or 1 beyond 10,000 recordings.",
+        "Perturbed copies of each recording; -1 is 2, or 1 beyond 10,000 recordings or 4,000 "
+        "words in strings.",
         within=(-1, 100),
     )
 
@@ -334,9 +338,11 @@ class AugmentSettings(Settings):
         if noise_dir and not self.augment:
             raise SettingError("--noise-dir is for perturbed copies; give --augment 1 or more")
 
-    def count(self, recordings: int) -> int:
-        """Accuracy stops rising at some thousands of copies in all; the SVM's time does not."""
-        return self.augment if self.augment >= 0 else 2 if recordings <= 10_000 else 1
+    def count(self, texts: Sequence[str]) -> int:
+        """For recordings with these transcripts. Accuracy stops rising at some thousands of copies
+        in all, and sooner for words that vary with their neighbours; the SVM's time does not."""
+        fluent = sum(text.count(" ") + 1 for text in texts if " " in text)
+        return self.augment if self.augment >= 0 else 1 + (len(texts) <= 10_000 and fluent <= 4000)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 """The acoustic model: word HMMs with their labels, their projection of the frames, and a model of
-how long and how frequent each word is.
+how long and how frequent each word is, and which words it follows.
 
 Shapes: T frames of F values, projected to D; W words.
 """
@@ -16,12 +16,17 @@ from digitkern.base.settings import HmmSettings
 from digitkern.numerics import viterbi
 from digitkern.numerics.gmm import expand
 from digitkern.numerics.hmm import WordHmms
+from digitkern.numerics.lda import stacked
 
 
 class Alignment(NamedTuple):
     states: Ints  # (T,): each frame's state, counting through all the models
     spans: Ints  # (words, 2): each word's first frame, and the frame after its last
     scores: Floats  # (T,): each frame's log likelihood in its state
+
+    def retimed(self, rows: Ints) -> "Alignment":
+        """That of an utterance made of these frames, which are in order."""
+        return Alignment(self.states[rows], np.searchsorted(rows, self.spans), self.scores[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +35,11 @@ class AcousticModel:
     labels: tuple[str, ...]
     hmms: WordHmms
     centre: Floats  # (F,)
-    projection: Floats  # (F, D)
+    context: Ints  # (J,): the offsets of the frames that are projected together
+    projection: Floats  # (J F, D)
     durations: Floats  # (W, 2): the mean and deviation of the log of a word's frames
     counts: Ints  # (W,): how often each word was said in training
+    pairs: Floats  # (W, W): the log of how much likelier the column's word is after the row's
     frame_shift: float  # seconds
     passes: int  # of training, so far
     fluent: bool  # trained on real strings, not on isolated words
@@ -57,14 +64,21 @@ class AcousticModel:
         penalty = self.settings.word_penalty + (0 if self.fluent else self.settings.splice_penalty)
         return np.asarray(self.settings.frequency_scale * logs - penalty)
 
-    def duration_scores(self, lengths: Ints) -> Floats:
-        """(N,) -> (N, W): each length's log-normal score against each word's usual one."""
+    def duration_scores(self, lengths: Floats) -> Floats:
+        """(N,) -> (N, W): each length's log-normal score against each word's usual one.
+
+        A word's own lengths score 0 on average, so this favours neither more words nor fewer.
+        """
         deviations = (np.log(lengths)[:, None] - self.durations[:, 0]) / self.durations[:, 1]
-        return np.asarray(-0.5 * deviations**2)
+        return np.asarray(0.5 - 0.5 * deviations**2)
 
     def project(self, frames: Floats) -> Floats:
         """(T, F) -> (T, 2D + 1), as the HMMs take them."""
-        return expand((frames - self.centre) @ self.projection)
+        return expand(self.reduced(frames))
+
+    def reduced(self, frames: Floats) -> Floats:
+        """(T, F) -> (T, D)."""
+        return stacked(frames - self.centre, self.context) @ self.projection
 
     def fits(self, frames: int, words: Sequence[int]) -> bool:
         """Whether an utterance has a frame for each state of its words."""

@@ -6,6 +6,7 @@ for every start. So where the best path hears a repeated word once, both its hal
 Shapes: T frames, N spans, W words.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from digitkern.decoding.acoustic import AcousticModel
 from digitkern.numerics.viterbi import Trellis
 
 _SAME_PLACE = 0.03  # seconds within which two boundaries count as one
+_USUAL_WORDS = 2  # of the usual length, which count toward each utterance's pace
 
 Span = tuple[int, int]
 
@@ -31,9 +33,29 @@ def propose(model: AcousticModel, utterances: Sequence[Floats]) -> list[tuple[In
         ranked = _peaks(forward, backward, settings.lattice_beam / scale, near)
         spans = _connected(ranked, forward, backward, near, most)
         scores = scale * _word_scores(spans, forward, backward)
-        scores += settings.duration_scale * model.duration_scores(spans[:, 1] - spans[:, 0])
+        lengths = (spans[:, 1] - spans[:, 0]) / _slowness(model, forward)
+        scores += settings.duration_scale * model.duration_scores(lengths)
         proposals.append((spans, scores))
     return proposals
+
+
+def _slowness(model: AcousticModel, forward: Trellis) -> float:
+    """How many times their usual length the words on the best path last."""
+    before, logs = _word_before(forward), []
+    time = before[-1]
+    while time:
+        word = forward.ends[time].argmax()
+        start = forward.starts[time, word]
+        logs.append(math.log(time - start) - model.durations[word, 0])
+        time = before[start]
+    return math.exp(sum(logs) / (len(logs) + _USUAL_WORDS))
+
+
+def _word_before(forward: Trellis) -> list[int]:
+    """For each time, the end of the last word on the best path up to it; 0 if there is none."""
+    rises = np.diff(forward.best, prepend=0) > 0
+    ends: list[int] = np.maximum.accumulate(np.arange(len(rises)) * rises).tolist()
+    return ends
 
 
 def _peaks(forward: Trellis, backward: Trellis, beam: float, near: int) -> list[Span]:
@@ -61,9 +83,7 @@ def _connected(
     def add(start: int, end: int) -> None:
         ends_by_start.setdefault(start, set()).add(end)
 
-    times = np.arange(len(forward.best))
-    # The nearest boundary at which the best path up to a time, or on from it, has a word.
-    word_before = np.maximum.accumulate(times * (np.diff(forward.best, prepend=0) > 0)).tolist()
+    times, word_before = np.arange(len(forward.best)), _word_before(forward)
     later = np.where(np.diff(backward.best, append=0) < 0, times, times[-1])
     word_after = np.minimum.accumulate(later[::-1])[::-1].tolist()
     visited: tuple[set[int], set[int]] = set(), set()

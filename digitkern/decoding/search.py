@@ -3,6 +3,7 @@
 A lattice is N spans, each from one node to a later one, with a score in nats for each of C words
 and, last, for a sound that is no word. A path is any spans that do not overlap, each with one of
 these readings, and its score is their sum: what lies between spans is silence, which scores 0.
+A word may also score for the word before it.
 """
 
 import math
@@ -31,42 +32,82 @@ class _Token(NamedTuple):
     total: float  # the log sum over all of them
     state: Hashable
     trail: Trail
+    last: int = -1  # word
+    context: float = 0.0  # what its words score for those before them, which is in neither sum
 
 
 def search(
-    nodes: Ints, scores: Floats, grammar: Grammar, beam: float, width: int
+    nodes: Ints,
+    scores: Floats,
+    grammar: Grammar,
+    beam: float,
+    width: int,
+    pairs: Floats | None = None,
 ) -> list[Hypothesis]:
     """The distinct valid strings, best first, from `nodes`, (N, 2), and `scores`, (N, C + 1).
 
-    Only paths within `beam` of the best are followed, and at most `width` of them past any node.
+    `pairs`, (C, C), is what the column's word scores after the row's. Only paths within `beam` of
+    the best without those scores are followed, and at most `width` of them past any node.
     """
     places, nodes = np.unique(nodes, return_inverse=True)
     nodes, count, no_word = nodes.reshape(-1, 2), max(1, len(places)), scores.shape[1] - 1
     arcs, ahead = _pruned(nodes, scores, count, beam)
     least = ahead[0] - beam
+    # The last row is for a word with none before it.
+    follows = np.zeros((no_word + 1, no_word)) if pairs is None else np.pad(pairs, ((0, 1), (0, 0)))
     arriving: dict[int, dict[int, _Token]] = {0: {0: _Token(0.0, 0.0, grammar.start, None)}}
-    totals = [0.0] + [-math.inf] * count
     tokens: dict[int, _Token] = {}
     for node in range(count):
         for string, token in arriving.pop(node, {}).items():
             _merge(tokens, string, token)
         tokens = {key: t for key, t in tokens.items() if t.score + ahead[node] >= least}
         if len(tokens) > width:
-            tokens = dict(sorted(tokens.items(), key=lambda item: -item[1].score)[:width])
-        totals[node + 1] = _log_add(totals[node + 1], totals[node])
+            tokens = dict(sorted(tokens.items(), key=lambda item: _rank(item[1]))[:width])
         for _, end, span, word, gain in arcs[node]:
-            totals[end] = _log_add(totals[end], totals[node] + gain)
-            for string, (score, total, state, trail) in tokens.items():
+            for string, (score, total, state, trail, last, context) in tokens.items():
                 if score + gain + ahead[end] < least:
                     continue
                 if word != no_word:
                     if (state := grammar.step(state, word)) is None:
                         continue
                     string = hash((string, word))  # names the words so far, and takes no memory
-                token = _Token(score + gain, total + gain, state, (span, word, trail))
+                    last, context = word, context + follows.item(last, word)
+                token = _Token(
+                    score + gain, total + gain, state, (span, word, trail), last, context
+                )
                 _merge(arriving.setdefault(end, {}), string, token)
-    valid = sorted((t for t in tokens.values() if grammar.accepts(t.state)), key=lambda t: -t.score)
-    return [Hypothesis(_unwound(t.trail), min(0.0, t.total - totals[-1])) for t in valid]
+    valid = sorted((t for t in tokens.values() if grammar.accepts(t.state)), key=_rank)
+    everything = _total(arcs, follows)
+    return [
+        Hypothesis(_unwound(t.trail), min(0.0, t.total + t.context - everything)) for t in valid
+    ]
+
+
+def _rank(token: _Token) -> float:
+    return -token.score - token.context
+
+
+def _total(arcs: list[list[Arc]], follows: Floats) -> float:
+    """The log sum over all the paths along the arcs, by the forward algorithm."""
+    no_word, odds = follows.shape[1], np.exp(follows)
+    reached = np.full(no_word + 1, -np.inf)  # by the last word so far
+    reached[-1] = 0
+    arriving: dict[int, Floats] = {}
+    for node, leaving in enumerate(arcs):
+        if node in arriving:
+            np.logaddexp(reached, arriving.pop(node), out=reached)
+        if not leaving:
+            continue
+        peak = reached.max()
+        entering = (peak + np.log(np.exp(reached - peak) @ odds)).tolist()
+        for _, end, _, word, gain in leaving:
+            if (sums := arriving.get(end)) is None:
+                sums = arriving[end] = np.full_like(reached, -np.inf)
+            if word == no_word:
+                np.logaddexp(sums, reached + gain, out=sums)
+            else:
+                sums[word] = _log_add(sums.item(word), entering[word] + gain)
+    return float(np.logaddexp.reduce(reached))
 
 
 def _pruned(
@@ -101,7 +142,7 @@ def _best_scores(spans: list[tuple[int, int, float]], count: int) -> list[float]
 def _merge(tokens: dict[int, _Token], string: int, token: _Token) -> None:
     if other := tokens.get(string):
         best = token if token.score > other.score else other
-        token = _Token(best.score, _log_add(token.total, other.total), best.state, best.trail)
+        token = _Token(best.score, _log_add(token.total, other.total), *best[2:])
     tokens[string] = token
 
 

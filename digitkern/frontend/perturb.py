@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from digitkern.base.arrays import Bools, Floats
+from digitkern.base.arrays import Bools, Floats, Ints
 from digitkern.base.settings import FeatureSettings
 from digitkern.frontend.spectrum import emphasis_gain
 
@@ -24,7 +24,7 @@ _ECHO_DB = (-12, 0)
 _NOISE_CHANCE = 0.6
 _SNR_DB = (3.0, 30.0)
 _CONTEXT_SNR_DB = (0.0, 22.0)
-_STRING_SNR_DB = (10, 55)  # a noisier copy is too often aligned wrongly
+_STRING_SNR_DB = (10, 55)
 _SPEECH = 10 ** (-25 / 10)  # of a string's loudest frame
 _WORD = 0.5  # seconds
 _LEAST_SNR = 0.6  # of a frame that noise does not hide
@@ -59,7 +59,9 @@ class Perturber:
         first, cut = (
             int(max(0, _uniform(rng, -self._crop, self._crop)) * len(power)) for _ in range(2)
         )
-        power = self._other_voice(_retime(power[first : len(power) - cut], 1, rng), rng)
+        frames = len(power) - first - cut
+        rows = first + _wobbling(frames, _other_length(frames, rng), 1, rng)
+        power = self._other_voice(power.take(rows, axis=0), rng)
         level = float((power @ self._audible).sum()) / len(power)
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
@@ -67,13 +69,17 @@ class Perturber:
             return self._in_noise(power, level * 10 ** (-_uniform(rng, *self._snr) / 10), rng)
         return power[_span(power @ self._audible > _FAINT * level)]
 
-    def string(self, power: Floats, rng: np.random.Generator) -> Floats:
-        """A copy of a whole utterance, with nothing cut away."""
-        power = self._other_voice(_retime(power, len(power) * self._shift / _WORD, rng), rng)
+    def string(self, power: Floats, rng: np.random.Generator, key: Sequence[int] = ()) -> Floats:
+        """A copy of a whole utterance, with nothing cut away. With the `key`, `retiming` tells
+        later where each of its frames came from."""
+        count = _other_length(len(power), rng)
+        key = key or [int(rng.integers(2**62))]
+        rows = retiming(len(power), count, len(power) * self._shift, key)
+        power = self._other_voice(power.take(rows, axis=0), rng)
         levels = power @ self._audible
         level = float(levels[levels >= levels.max() * _SPEECH].mean())
         if rng.random() < _ROOM_CHANCE:
-            power = self._reverberate(power, rng)
+            power = self._reverberate(power, rng)[:count]
         noise = self._noise(len(power), rng)
         wanted = level * 10 ** (-_uniform(rng, *_STRING_SNR_DB) / 10)
         power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))
@@ -152,10 +158,18 @@ def _stretch(noise: Floats, count: int, rng: np.random.Generator) -> Floats:
     return noise.take(rng.integers(len(noise)) + np.arange(count), axis=0, mode="wrap")
 
 
-def _retime(power: Floats, words: float, rng: np.random.Generator) -> Floats:
-    """Changes the speed, both overall and within each of about this many words."""
-    count = max(3, int(len(power) * math.exp(_uniform(rng, -_SPEED, _SPEED))))
+def _other_length(frames: int, rng: np.random.Generator) -> int:
+    return max(3, int(frames * math.exp(_uniform(rng, -_SPEED, _SPEED))))
+
+
+def retiming(frames: int, count: int, seconds: float, key: Sequence[int]) -> Ints:
+    """(count,): which of a string's `frames` became each of its copy's."""
+    return _wobbling(frames, count, seconds / _WORD, np.random.default_rng(key))
+
+
+def _wobbling(frames: int, count: int, words: float, rng: np.random.Generator) -> Ints:
+    """(count,): a way through the frames, whose speed swings in each of about this many words."""
     phases = np.arange(count) * (words * _uniform(rng, 3, 10) / count) + _uniform(rng, 0, 2 * np.pi)
     times = np.exp(_WOBBLE * np.sin(phases)).cumsum()
-    times = (times - times[0]) * ((len(power) - 1) / (times[-1] - times[0]))
-    return np.asarray(power.take((times + 0.5).astype(np.intp), axis=0))
+    times = (times - times[0]) * ((frames - 1) / (times[-1] - times[0]))
+    return np.asarray((times + 0.5).astype(np.intp))

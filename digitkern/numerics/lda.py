@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from digitkern.base.arrays import Floats
+from digitkern.base.arrays import Floats, Ints
 
 # Of each dimension's own variance, for each dimension that there is: the more there are, the more
 # ways a projection has of fitting the training speakers alone.
 _RIDGE = 4e-4
+
+
+def stacked(frames: Floats, offsets: Ints) -> Floats:
+    """(T, F), (J,) -> (T, J F): each frame as those at these offsets from it, the ends repeated."""
+    rows = np.arange(len(frames))[:, None] + offsets
+    return frames.take(rows, axis=0, mode="clip").reshape(len(frames), -1)
 
 
 def principal(covariance: Floats, dimensions: int) -> Floats:

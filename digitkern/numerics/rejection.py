@@ -12,7 +12,7 @@ from digitkern.base.arrays import Floats
 WORD_WEIGHT = 0.6
 _SOUND_WEIGHT = 0.3
 _LOST_WORDS = 0.01
-_PASSED_SOUNDS = (0.01, 0.07)  # with very many training speakers, and with one
+_PASSED_SOUNDS = (0.02, 0.07)  # with very many training speakers, and with one
 _LEAST_SLOPE, _LEAST_VARIANCE = 1.0, 1e-2
 
 

@@ -82,7 +82,7 @@ class Answerer:
     def _single(self, lattice: Lattice) -> Answer:
         totals = self.totals(lattice)
         best = int(totals[0, :-1].argmax())
-        word = self._word(lattice, totals, 0, best)
+        word = self._word(lattice, totals[0], 0, best)
         votes = {} if isinstance(self.model.scorer, SvmScorer) else self._votes(lattice)
         answer = Answer(lattice.item, (word,), word.confidence, word.n_best, frames=votes)
         limits, item = self.model.limits[best], lattice.item
@@ -107,7 +107,8 @@ class Answerer:
     def _string(self, lattice: Lattice) -> Answer:
         request, nodes, totals = self.request, lattice.spans.nodes, self.totals(lattice)
         beam = _WIDE_BEAM if request.n_best > 1 else _BEAM
-        free = search(nodes, totals, AnyWords(), beam, max(_WIDTH, 2 * request.n_best))
+        pairs = self.source.pairs
+        free = search(nodes, totals, AnyWords(), beam, max(_WIDTH, 2 * request.n_best), pairs)
         if not request.constrained:
             answer = self._answer(lattice, totals, free, [h.log_probability for h in free])
             sounds = self.model.knows_other_sounds and lattice.item.contrast
@@ -115,7 +116,7 @@ class Answerer:
                 return answer
             return answer.refused(OTHER_SOUND if lattice.item.contrast else NO_SPEECH)
 
-        valid = search(nodes, totals, self.grammar, _WIDE_BEAM, _WIDE_WIDTH)
+        valid = search(nodes, totals, self.grammar, _WIDE_BEAM, _WIDE_WIDTH, pairs)
         return self._valid(lattice, totals, valid, self._text(free[0]))
 
     def _valid(
@@ -161,9 +162,13 @@ class Answerer:
         if not ranked:
             return Answer(lattice.item, is_string=True)
         count = len(self.model.labels)
-        words = tuple(
-            self._word(lattice, totals, *step) for step in ranked[0].path if step[1] < count
-        )
+        path = [step for step in ranked[0].path if step[1] < count]
+        rows, said = totals[[span for span, _ in path]], [word for _, word in path]
+        if (pairs := self.source.pairs) is not None:
+            rows[1:, :-1] += pairs[said[:-1]]
+            rows[:-1, :-1] += pairs.T[said[1:]]
+            rows[:, -1] += rows[range(len(path)), said] - [totals[step] for step in path]
+        words = tuple(self._word(lattice, row, *step) for row, step in zip(rows, path, strict=True))
         best = zip(
             map(self._text, ranked[: self.request.n_best]), map(math.exp, logs), strict=False
         )
@@ -176,7 +181,8 @@ class Answerer:
         return " ".join(labels[word] for _, word in hypothesis.path if word < len(labels))
 
     def _word(self, lattice: Lattice, totals: Floats, span: int, word: int) -> Word:
-        labels, odds = self.model.labels, np.exp(totals[span] - totals[span].max())
+        """From the span's own `totals`, (C + 1,)."""
+        labels, odds = self.model.labels, np.exp(totals - totals.max())
         shares = (odds / odds.sum()).tolist()
         order = [word] + [
             other

@@ -5,6 +5,7 @@ Shapes: N spans, C labels.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +17,9 @@ from digitkern.decoding.acoustic import AcousticModel
 from digitkern.recognition.lattice import Candidates, Spans
 from digitkern.recognition.model import Model
 
+# Nats. Right words score below the typical one on average, as the ceiling cuts off only the best.
+_USUAL_LOSS = 1.0
+
 
 class SpanSource(Protocol):
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
@@ -23,6 +27,10 @@ class SpanSource(Protocol):
 
     def weigh(self, priors: Floats, scores: Floats) -> Floats:
         """(N, C), (N, C) -> (N, C): each word's score on each span against silence, in nats."""
+
+    @property
+    def pairs(self) -> Floats | None:
+        """(C, C): what the column's word scores after the row's, likewise."""
 
 
 def source_for_strings(model: Model) -> SpanSource:
@@ -46,6 +54,7 @@ def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:
 @dataclass(frozen=True)
 class PauseSpans:
     model: Model
+    pairs: None = None
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         return list(map(self._candidates, windows))
@@ -84,12 +93,20 @@ class HmmSpans:
     model: Model
     hmm: AcousticModel
 
+    @cached_property
+    def _numbers(self) -> list[int]:
+        """Each label's, in the HMM."""
+        return [self.hmm.numbers[label] for label in self.model.labels]
+
+    @cached_property
+    def pairs(self) -> Floats:
+        return self.hmm.settings.pair_scale * self.hmm.pairs[np.ix_(self._numbers, self._numbers)]
+
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
         return self.of_frames(self.model.frontend.source.frames(windows, whole=True))
 
     def of_frames(self, utterances: Sequence[Floats]) -> list[Candidates]:
-        own = [self.hmm.numbers[label] for label in self.model.labels]
-        proposals = hmm_spans.propose(self.hmm, utterances)
+        own, proposals = self._numbers, hmm_spans.propose(self.hmm, utterances)
         return [
             Candidates(Spans(rows, rows * self.hmm.frame_shift, scores[:, own]), frames, rows)
             for frames, (rows, scores) in zip(utterances, proposals, strict=True)
@@ -100,7 +117,7 @@ class HmmSpans:
         known = self.model.scorer.calibration
         if not known:
             return priors + self.hmm.settings.classifier_scale * relative(self.model, scores)
-        opinions = np.minimum(
+        opinions = _USUAL_LOSS + np.minimum(
             known.scale * (scores - known.typical), self.hmm.settings.classifier_ceiling
         )
         totals: Floats = priors + self.hmm.settings.classifier_scale * opinions

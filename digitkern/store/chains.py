@@ -67,7 +67,7 @@ def _write_hmm(writer: Writer, model: AcousticModel) -> None:
     writer.put_json(
         "hmm", {name: vars(model)[name] for name in ("frame_shift", "passes", "fluent")}
     )
-    names = "labels", "centre", "projection", "durations", "counts"
+    names = "labels", "centre", "context", "projection", "durations", "counts", "pairs"
     writer.put("hmm", {name: vars(model)[name] for name in names})
     writer.put("hmm", {f.name: vars(model.hmms)[f.name] for f in dataclasses.fields(WordHmms)})
 
@@ -79,7 +79,8 @@ def _read_hmm(reader: Reader, width: int) -> AcousticModel | None:
     states, components = (
         reader.get(f"hmm/{n}", len(labels) + 1, of=int) for n in ("states", "components")
     )
-    projection = reader.get("hmm/projection", width, None)
+    context = reader.get("hmm/context", None, of=int)
+    projection = reader.get("hmm/projection", len(context) * width, None)
     shape = int(states @ components), projection.shape[1]
     weights, variances = reader.get("hmm/weights", shape[0]), reader.get("hmm/variances", *shape)
     durations = reader.get("hmm/durations", len(labels), 2)
@@ -93,9 +94,11 @@ def _read_hmm(reader: Reader, width: int) -> AcousticModel | None:
         labels=labels,
         hmms=WordHmms(states, components, weights, reader.get("hmm/means", *shape), variances),
         centre=reader.get("hmm/centre", width),
+        context=context,
         projection=projection,
         durations=durations,
         counts=counts,
+        pairs=reader.get("hmm/pairs", len(labels), len(labels)),
     )
     if states[-1] != 1 or model.frame_shift <= 0:
         raise ValueError("silence has several states, or the frame shift is not positive")

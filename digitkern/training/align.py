@@ -14,7 +14,7 @@ from digitkern.data.chain import Chain
 from digitkern.data.index import Item
 from digitkern.decoding.acoustic import AcousticModel, Alignment
 from digitkern.numerics.viterbi import Trellis
-from digitkern.training.hmm import transcripts
+from digitkern.training.forced import alignments, families, transcripts
 from digitkern.training.labels import check_labelled
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,6 @@ _NEIGHBOURS = 0.15  # seconds between two words that could be taken for one
 _MISFIT, _NEW_MISFIT = 120.0, 400.0
 _SCREEN_STEP = 16  # one Gaussian in this many stands for all the words, in a first look
 _SCREEN_GAUSSIANS = 300  # but a small model keeps about this many
-_SCREEN_SLACK = 3.0  # a frame: how much better than the best of those few another word may fit
 
 
 class Aligned(NamedTuple):
@@ -75,16 +74,15 @@ def align_each(chain: Chain, features: Archive, run: Run) -> list[Aligned]:
 
     def work(piece: Archive) -> list[Aligned]:
         texts, frames = transcripts(model, piece), list(map(model.project, piece.sequences()))
-        usable = [at for at, text in enumerate(texts) if model.fits(len(frames[at]), text)]
-        paths = model.align([frames[at] for at in usable], [texts[at] for at in usable])
-        found = {at: Aligned(path.spans, "") for at, path in zip(usable, paths, strict=True)}
+        paths = alignments(model, piece, frames)
+        found = {at: Aligned(path.spans, "") for at, path in paths.items()}
         limits = np.where(
             np.isin(piece.index.digests, chain.training.digests), _MISFIT, _NEW_MISFIT
         )
         # A perturbed copy fits if its source does.
         real = {
             at: path
-            for at, path in zip(usable, paths, strict=True)
+            for at, path in paths.items()
             if not piece.index.copies[at] and _doubtful(model, frames[at], path, limits[at])
         }
         entries = model.word_scores / model.acoustic_scale
@@ -96,8 +94,12 @@ def align_each(chain: Chain, features: Archive, run: Run) -> list[Aligned]:
         short = Aligned(np.empty((0, 2), int), "it is too short for its words")
         return [found.get(at, short) for at in range(len(piece))]
 
-    parts = run.map("align", work, features.pieces_of(_PIECE_FRAMES), len)
-    return [each for part in parts for each in part]
+    groups = families(features, _PIECE_FRAMES)
+    aligned: dict[int, Aligned] = {}
+    parts = run.map("align", work, list(map(features.select, groups)), len)
+    for part, places in zip(parts, groups, strict=True):
+        aligned.update(zip(places.tolist(), part, strict=True))
+    return [aligned[at] for at in range(len(features))]
 
 
 def _doubtful(model: AcousticModel, frames: Floats, path: Alignment, limit: float) -> bool:
@@ -105,7 +107,7 @@ def _doubtful(model: AcousticModel, frames: Floats, path: Alignment, limit: floa
     coefficients = model.hmms.coefficients
     step = min(_SCREEN_STEP, 1 + len(coefficients) // _SCREEN_GAUSSIANS)
     rivals = (coefficients[::step] @ frames.T).max(axis=0)
-    behind = np.append(0, np.cumsum(rivals + _SCREEN_SLACK - path.scores))
+    behind = np.append(0, np.cumsum(rivals - path.scores))
     worst = (behind - np.minimum.accumulate(behind)).max()
     return bool(worst > limit / 2)
 

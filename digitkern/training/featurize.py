@@ -85,7 +85,6 @@ class Featurizer:
     ) -> tuple[Batch, dict[str, BadRecording]]:
         """Each recording's features, then its copies'. Those depend on its sound, not its name."""
         items, spectra, bad = [], [], {}
-        perturb = self._perturber.string if self.whole else self._perturber.word
         for each in analyse(self._clips(groups), self.frontend, self.whole):
             if isinstance(each, Failure):
                 bad[each.item.id] = each.error
@@ -96,7 +95,11 @@ class Featurizer:
             rng = np.random.default_rng([seed, item.digest])
             for copy in range(1, self.copies + 1):
                 items.append(item._replace(id=f"{item.id}#{copy}", copy=copy))
-                spectra.append(perturb(power, rng))
+                spectra.append(
+                    self._perturber.string(power, rng, (item.digest, copy))
+                    if self.whole
+                    else self._perturber.word(power, rng)
+                )
         return (items, self.frontend.source.frames(spectra, self.whole)), bad
 
     def splices(

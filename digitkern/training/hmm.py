@@ -4,12 +4,13 @@ Training is `initialise`, then `accumulate` and `update` in turn; shards can acc
 first passes have one Gaussian a state. Then each word gets as many states as its length calls for,
 the frames are projected by LDA on those states, and the Gaussians are split.
 
-Shapes: frames of F values, projected to D; W words; S states and G Gaussians in all.
+Shapes: frames of F values, projected J at a time to D; W words; S states and G Gaussians in all.
 """
 
 import dataclasses
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,14 +25,17 @@ from digitkern.base.settings import HmmSettings
 from digitkern.data.archive import Archive
 from digitkern.data.chain import Chain
 from digitkern.decoding.acoustic import AcousticModel
-from digitkern.numerics import gmm, hmm, lda
+from digitkern.numerics import bigrams, gmm, hmm, lda
+from digitkern.training.forced import alignments, families, transcripts
 from digitkern.training.labels import check_labelled, vocabulary
 
 log = logging.getLogger(__name__)
 
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
 _LATE = 3  # the last passes, which take the perturbed copies too
-_DIMENSIONS = 48
+_DIMENSIONS = 40
+_REACH = 0.03  # seconds from a frame to the two that are projected with it
+_STATES_A_VALUE = 4  # of those three frames, or else one frame is projected alone
 _STATES = (3, 60)  # the fewest and most in a word
 _FRAMES_A_GAUSSIAN = 25
 _SILENCE_GAUSSIANS = 4  # times a word state's
@@ -48,8 +52,8 @@ class HmmStatistics(NamedTuple):
     sums: Floats  # (G, 2D + 1)
     likelihood: Floats  # (1,)
     durations: Floats  # (W, 3): the sums of 1, log frames, and its square
-    state_sums: Floats  # (S, F), of centred frames; empty except in the pass that reshapes
-    products: Floats  # (F, F), likewise
+    state_sums: Floats  # (S, J F), of centred frames; empty except in the pass that reshapes
+    products: Floats  # (J F, J F), likewise
 
     def __add__(self, other: "HmmStatistics") -> "HmmStatistics":  # type: ignore[override]
         return HmmStatistics(*map(np.add, self, other))
@@ -93,17 +97,20 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     for piece in data.pieces_of(_PIECE_FRAMES):
         expanded = gmm.expand((piece.matrix() - centre) @ projection)
         sums += hmm.accumulate(flat, expanded, np.concatenate(list(islice(shared, len(piece)))))
+    fluent = features.whole and bool((features.index.copies == 0).any())
     model = AcousticModel(
         settings,
         labels,
         hmm.maximise(flat, sums),
         centre,
+        np.zeros(1, int),
         projection,
         np.column_stack([np.log(lengths), np.full(len(labels), 2 * _LEAST_SPREAD)]),
         np.maximum(counts, 1),
+        bigrams.log_ratios(texts if fluent else (), len(labels)).astype(np.float32),
         shift,
         passes=0,
-        fluent=features.whole and bool((features.index.copies == 0).any()),
+        fluent=fluent,
     )
     training = features.chain.training.including(features.index)
     return dataclasses.replace(features.chain, hmm=model, training=training)
@@ -157,21 +164,15 @@ def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
     model = chain.need_hmm()
     data = _for_pass(features, model.passes, model.settings)
     total = blank(model)
-    for part in in_processes(lambda p: _gather(model, p), data.pieces_of(_PIECE_FRAMES), run.forks):
+    pieces = list(map(data.select, families(data, _PIECE_FRAMES)))
+    for part in in_processes(partial(_gather, model), pieces, run.forks):
         total += part
     return total
 
 
-def transcripts(model: AcousticModel, features: Archive) -> list[list[int]]:
-    """Each utterance's words by number."""
-    try:
-        return [[model.numbers[w] for w in text.split()] for text in features.index.labels.tolist()]
-    except KeyError as error:
-        raise UserError(f"{features.name} has the word {error}, which the HMM lacks") from None
-
-
 def blank(model: AcousticModel) -> HmmStatistics:
-    hmms, width = model.hmms, len(model.centre) * (model.passes == _RESHAPE - 1)
+    hmms, reshapes = model.hmms, model.passes == _RESHAPE - 1
+    width = len(model.centre) * len(_context(model)) if reshapes else 0
     return HmmStatistics(
         np.zeros((len(hmms.weights), 2 * hmms.means.shape[1] + 1)),
         np.zeros(1),
@@ -181,22 +182,31 @@ def blank(model: AcousticModel) -> HmmStatistics:
     )
 
 
+def _context(model: AcousticModel) -> Ints:
+    """The offsets of the frames that LDA will take together. That helps to tell many words apart.
+    With few states it fits the training speakers' pace, and made-up strings' joins are not real."""
+    reach = max(1, round(_REACH / model.frame_shift))
+    enough = model.hmms.states.sum() >= _STATES_A_VALUE * 3 * len(model.centre)
+    return np.array([-reach, 0, reach] if enough and model.fluent else [0])
+
+
 def _gather(model: AcousticModel, piece: Archive) -> HmmStatistics:
     hmms, gathered = model.hmms, blank(model)
-    pairs = zip(piece.sequences(), transcripts(model, piece), strict=True)
-    if not (usable := [(frames, text) for frames, text in pairs if model.fits(len(frames), text)]):
+    sequences, texts = list(piece.sequences()), transcripts(model, piece)
+    utterances = list(map(model.project, sequences))
+    if not (found := alignments(model, piece, utterances)):
         return gathered
-    frames, texts = np.concatenate([each for each, _ in usable]), [text for _, text in usable]
-    expanded = model.project(frames)
-    utterances = np.split(expanded, np.cumsum([len(each) for each, _ in usable[:-1]], dtype=int))
-    states, spans, scores = map(np.concatenate, zip(*model.align(utterances, texts), strict=True))
-    gathered.sums[:] = hmm.accumulate(hmms, expanded, states)
+    states, spans, scores = map(np.concatenate, zip(*found.values(), strict=True))
+    gathered.sums[:] = hmm.accumulate(
+        hmms, np.concatenate([utterances[at] for at in found]), states
+    )
     gathered.likelihood[:] = scores.sum(dtype=np.float64)
     powers = np.log(spans[:, 1:] - spans[:, :1]) ** np.arange(3)
-    np.add.at(gathered.durations, np.concatenate(texts), powers)
+    np.add.at(gathered.durations, np.concatenate([texts[at] for at in found]), powers)
     if gathered.products.size:
-        order = np.argsort(states, kind="stable")
-        frames = frames[order] - model.centre
+        order, context = np.argsort(states, kind="stable"), _context(model)
+        frames = np.concatenate([lda.stacked(sequences[at], context) for at in found])[order]
+        frames -= np.tile(model.centre, len(context))
         present, firsts = np.unique(states[order], return_index=True)
         gathered.state_sums[present] = np.add.reduceat(frames, firsts)
         gathered.products[:] = frames.T @ frames
@@ -243,7 +253,9 @@ def _reshaped(model: AcousticModel, statistics: HmmStatistics) -> AcousticModel:
         for block, count in zip(model.hmms.blocks, states, strict=True)
     ]
     hmms = hmm.single_gaussians(states, np.concatenate(parts))
-    return dataclasses.replace(model, hmms=hmms, projection=projection.astype(np.float32))
+    return dataclasses.replace(
+        model, hmms=hmms, context=_context(model), projection=projection.astype(np.float32)
+    )
 
 
 def _mixed_up(model: AcousticModel, statistics: HmmStatistics) -> AcousticModel:

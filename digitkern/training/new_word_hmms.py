@@ -28,7 +28,7 @@ def with_words(model: AcousticModel, takes: Mapping[str, Sequence[Floats]]) -> A
     states = state_counts(np.exp(logs), model.frame_shift, model.settings)[:-1]
     means = np.concatenate(
         [
-            np.mean([stretched(_projected(model, x), np.ones(len(x)), count) for x in own], axis=0)
+            np.mean([stretched(model.reduced(x), np.ones(len(x)), count) for x in own], axis=0)
             for own, count in zip(takes.values(), states, strict=True)
         ]
     )
@@ -49,22 +49,21 @@ def with_words(model: AcousticModel, takes: Mapping[str, Sequence[Floats]]) -> A
         ),
         durations=np.vstack([model.durations, np.column_stack([logs, np.full(len(logs), spread)])]),
         counts=np.append(model.counts, np.full(len(logs), int(np.median(model.counts)))),
+        pairs=np.pad(model.pairs, (0, len(logs))),
     )
 
 
-def refitted(model: AcousticModel, first: int, frames: Floats, states: Ints) -> AcousticModel:
-    """Moves the words from number `first` on to the `frames`, (T, F), in their `states`, (T,)."""
+def refitted(
+    model: AcousticModel, first: int, utterances: Sequence[Floats], states: Ints
+) -> AcousticModel:
+    """Moves the words from number `first` on to the utterances' frames in their `states`, (T,)."""
     hmms = model.hmms
     own = slice(hmms.blocks[first].start, hmms.blocks[-1].start)
     members = (states == hmms.state_of[own, None]).astype(np.float32)
     means = hmms.means.copy()
-    means[own] += members @ _projected(model, frames)
+    means[own] += members @ np.concatenate(list(map(model.reduced, utterances)))
     means[own] /= 1 + members.sum(axis=1, keepdims=True)
     return dataclasses.replace(model, hmms=dataclasses.replace(hmms, means=means))
-
-
-def _projected(model: AcousticModel, frames: Floats) -> Floats:
-    return np.asarray((frames - model.centre) @ model.projection)
 
 
 def _state_variance(hmms: WordHmms) -> Floats:

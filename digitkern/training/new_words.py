@@ -88,7 +88,7 @@ class _Examples:
         for _ in range(_HMM_PASSES):
             strings, states, _ = self._aligned(model, self._strings)
             if strings:
-                frames = np.concatenate([string.frames for string in strings])
+                frames = [string.frames for string in strings]
                 model = new_word_hmms.refitted(
                     model, len(old.labels), frames, np.concatenate(states)
                 )

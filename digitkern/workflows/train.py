@@ -83,7 +83,8 @@ def featurizer_for(
     whole = sequence or has_strings(utterances)
     frontend = build_frontend(settings.resolved(whole))
     noises = read_noises(noise_dir, frontend)
-    return Featurizer(frontend, reading, whole, copies.count(len(utterances)), noises)
+    count = copies.count([utterance.text for utterance in utterances])
+    return Featurizer(frontend, reading, whole, count, noises)
 
 
 def featurize_shard(

@@ -1,0 +1,59 @@
+"""An archive's utterances against their transcripts, for training HMMs and for finding words.
+
+A perturbed copy of a whole utterance takes its source's alignment, through the retiming that made
+it. That is quicker than aligning it, and noise cannot lead it astray.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from digitkern.base.arrays import Floats, Ints, starts_of
+from digitkern.base.errors import UserError
+from digitkern.data.archive import Archive
+from digitkern.decoding.acoustic import AcousticModel, Alignment
+from digitkern.frontend.perturb import retiming
+
+
+def transcripts(model: AcousticModel, features: Archive) -> list[list[int]]:
+    """Each utterance's words by number."""
+    try:
+        return [[model.numbers[w] for w in text.split()] for text in features.index.labels.tolist()]
+    except KeyError as error:
+        raise UserError(f"{features.name} has the word {error}, which the HMM lacks") from None
+
+
+def families(features: Archive, frames: int) -> list[Ints]:
+    """The utterances' places, in groups of about this many frames that keep copies and sources
+    together."""
+    sources = _sources(features)
+    order = np.argsort(sources, kind="stable")
+    firsts = starts_of(features.lengths[order])[np.searchsorted(sources[order], sources[order])]
+    return np.split(order, 1 + np.flatnonzero(np.diff(firsts // frames))) if len(order) else []
+
+
+def alignments(
+    model: AcousticModel, piece: Archive, utterances: Sequence[Floats]
+) -> dict[int, Alignment]:
+    """From the piece's `project`ed utterances: by place, those long enough for their words."""
+    texts, sources, found = transcripts(model, piece), _sources(piece).tolist(), {}
+    own = [at for at in sorted(set(sources)) if model.fits(len(utterances[at]), texts[at])]
+    aligned = model.align([utterances[at] for at in own], [texts[at] for at in own])
+    paths = dict(zip(own, aligned, strict=True))
+    for at, (item, source) in enumerate(zip(piece.index.items(), sources, strict=True)):
+        if (path := paths.get(source)) and at != source:
+            lengths = len(utterances[source]), len(utterances[at])
+            path = path.retimed(retiming(*lengths, item.duration, (item.digest, item.copy)))
+        if path and (path.spans[:, 0] < path.spans[:, 1]).all():
+            found[at] = path
+    return found
+
+
+def _sources(features: Archive) -> Ints:
+    """The place of the utterance whose alignment each one takes. A trimmed word's copy was cut
+    anew, so it needs its own."""
+    ids = features.index.ids.tolist() if features.whole else []
+    places = {key: at for at, key in enumerate(ids)}
+    return np.array(
+        [places.get(k, at) for at, k in enumerate(features.index.sources.tolist())], int
+    )
