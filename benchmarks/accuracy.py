@@ -47,7 +47,7 @@ class Trainer:
 
     def __init__(self, utterances: Sequence[Utterance], recipe: Recipe, seed: int) -> None:
         self.corpus, self.recipe = Corpus(Path("corpus"), utterances), recipe
-        self.run = Run(usable_cores(), seed)
+        self.run = Run(usable_cores(), seed, memo={})
         self.features, self.featurizer = training_features(
             self.corpus, recipe, Reading(), None, self.run
         )

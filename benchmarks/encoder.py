@@ -36,9 +36,11 @@ def products(encoder: Encoder, count: int, frames: int) -> Callable[[], None]:
     sizes = [(STRIDE * rows, conv1), (rows, conv2)]
     sizes += [(rows, layer) for block in blocks for layer in block]
     pairs = [(random((n, layer.weight.shape[1])), layer.weight.T) for n, layer in sizes]
-    heads = random((count * len(conv1.bias) // 64, frames, 64))
-    scores = random((len(heads), frames, frames))
-    pairs += [(heads, heads.mT.copy()), (scores, heads)] * len(blocks)
+    heads, keys = count * len(conv1.bias) // 64, frames + encoder.silence[0].shape[2]
+    pairs += len(blocks) * [
+        (random((heads, frames, 64)), random((heads, 64, keys))),
+        (random((heads, frames, keys)), random((heads, keys, 64))),
+    ]
     outputs = [left @ right for left, right in pairs]
 
     def multiply() -> None:

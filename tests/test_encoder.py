@@ -179,7 +179,8 @@ def test_input_matches_whispers_extractor(tiny, rate):
     decibels = 40 * np.abs(ours - theirs)
     assert np.median(decibels) < 0.5 and np.percentile(decibels, 90) < 1.5
     our_frames, their_frames = encode(tiny, [ours, theirs])
-    assert (our_frames * their_frames).mean(axis=1).min() > 0.99
+    lengths = np.linalg.norm(our_frames, axis=1) * np.linalg.norm(their_frames, axis=1)
+    assert (np.vecdot(our_frames, their_frames) / lengths).min() > 0.99
 
 
 def test_input_does_not_depend_on_gain():
@@ -194,7 +195,7 @@ def test_input_does_not_depend_on_gain():
 
 def checkpoint(prefix="model.encoder.", **changes):
     """A small model's tensors, with more positions and blocks than are used."""
-    arrays = random_arrays() | {"layers.3.fc1.bias": np.ones(256, np.float32)} | changes
+    arrays = random_arrays() | {"layers.4.fc1.bias": np.ones(256, np.float32)} | changes
     arrays["embed_positions.weight"] = np.tile(arrays["embed_positions.weight"], (3, 1))
     return {prefix + name: array for name, array in arrays.items()}
 

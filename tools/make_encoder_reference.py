@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import soxr
 import torch
+from torch.nn.functional import gelu, layer_norm
 from transformers import WhisperFeatureExtractor, WhisperModel
 
 REPOSITORY, REVISION = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
@@ -27,16 +28,26 @@ def vowel(rate: int) -> np.ndarray:
 
 
 @torch.no_grad()
-def blocks_2_and_3(encoder: torch.nn.Module, log_mel: np.ndarray) -> np.ndarray:
-    """The encoder's own forward pass, told that its input is as long as this one."""
-    frames = -(-len(log_mel) // 2)
-    table = encoder.embed_positions
-    encoder.embed_positions = torch.nn.Embedding.from_pretrained(table.weight[:frames])
-    vars(encoder.config)["max_source_positions"] = len(log_mel) / 2  # a half, if the length is odd
-    states = encoder(torch.tensor(log_mel.T[None]), output_hidden_states=True).hidden_states
-    encoder.embed_positions = table
-    normal = [torch.nn.functional.layer_norm(states[n][0], states[n].shape[-1:]) for n in (2, 3)]
-    return torch.cat(normal, dim=1).numpy()
+def frames_of(encoder: torch.nn.Module, log_mel: np.ndarray) -> np.ndarray:
+    """The encoder's own layers on one sequence: 36 silent frames, and then the input's.
+
+    A mask hides the input from the silent frames, and makes each of them count five times for it.
+    """
+
+    def convolved(bands: torch.Tensor) -> torch.Tensor:
+        return gelu(encoder.conv2(gelu(encoder.conv1(bands.T[None]))))[0].T
+
+    positions = encoder.embed_positions.weight
+    silence = (convolved(torch.full((20, 80), -0.85))[5] + positions)[::42]
+    speech, silent = convolved(torch.tensor(log_mel)), len(silence)
+    hidden = torch.cat([silence, speech + positions[80 : 80 + len(speech)]])[None]
+    mask = torch.zeros(hidden.shape[1], hidden.shape[1])
+    mask[:silent, silent:], mask[silent:, :silent] = -torch.inf, np.log(5)
+    outputs = []
+    for layer in encoder.layers:
+        hidden = layer(hidden, mask[None, None])
+        outputs.append(layer_norm(hidden[0, silent:], hidden.shape[-1:]))
+    return torch.cat([torch.stack(outputs[:3]).mean(dim=0), outputs[3]], dim=1).numpy()
 
 
 def main(path: str) -> None:
@@ -51,7 +62,7 @@ def main(path: str) -> None:
         values[f"log_mel_{rate}"] = heard.input_features[0].T
     # The tests repeat the vowel to the same lengths. Long outputs are thinned to a dozen frames.
     for length in (1, 2, 23, 40, 1000):
-        frames = blocks_2_and_3(encoder, np.resize(values["log_mel_8000"], (length, 80)))
+        frames = frames_of(encoder, np.resize(values["log_mel_8000"], (length, 80)))
         chosen = np.unique(np.linspace(0, len(frames) - 1, 12).astype(int))
         values[f"chosen_{length}"], values[f"frames_{length}"] = chosen, frames[chosen]
     np.savez_compressed(path, **values)

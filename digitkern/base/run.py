@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from digitkern.base.errors import UserError, listing
 from digitkern.base.parallel import in_processes
@@ -20,9 +20,10 @@ class Run:
     jobs: int = 1
     seed: int = 0
     skip_bad: bool = False
-    may_fork: bool = (
-        True  # a program that embeds digitkern may have threads, and must not be forked
-    )
+    # A program that embeds digitkern may have threads, and must not be forked.
+    may_fork: bool = True
+    # Given one, stages keep in it what they would make again for each fold.
+    memo: dict[Any, Any] | None = field(default=None, compare=False, repr=False)
 
     @property
     def forks(self) -> int:

@@ -103,7 +103,7 @@ class FeatureSettings(Settings):
     endpoint: bool = setting(True, "Trim the silence around a single word.")
     word_context: float = setting(
         0.0,
-        "Milliseconds of it to keep on each side; --encoder keeps at least 90.",
+        "Milliseconds of it to keep on each side; --encoder keeps at least 160.",
         within=(0, 200),
     )
 
@@ -135,7 +135,7 @@ class FeatureSettings(Settings):
                 "--encoder takes its own frames, so --frame-length, --frame-shift and "
                 "--feature-type cannot be changed"
             )
-        context = max(90.0, self.word_context)
+        context = max(160.0, self.word_context)
         return dataclasses.replace(
             self, encoder="whisper", window_type="hanning", word_context=context, string_range=200.0
         )

@@ -10,7 +10,7 @@ import numpy as np
 from digitkern.base.arrays import Floats
 from digitkern.base.errors import UserError
 from digitkern.base.progress import bars_are_shown
-from digitkern.numerics.whisper import WINDOW, Encoder, array_shapes
+from digitkern.numerics.whisper import POSITIONS, Encoder, array_shapes
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ def _read(path: Path) -> Encoder:
                 if not np.isfinite(arrays[name]).all():
                     raise ValueError(f"{key} holds values that are not finite")
         positions = "embed_positions.weight"
-        arrays[positions] = np.atleast_1d(arrays[positions])[:WINDOW]
+        arrays[positions] = np.atleast_1d(arrays[positions])[:POSITIONS]
         return Encoder({name: _smallest(array) for name, array in arrays.items()})
     except SafetensorError as error:
         raise UserError(

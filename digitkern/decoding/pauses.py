@@ -147,12 +147,15 @@ def context(
 
 def endpoints(
     power: Floats, pieces: Sequence[Piece], candidate: Candidate, frontend: FrontEnd
-) -> Stretch:
-    """The candidate's frames in the spectra, (T, bins), as an isolated word's would be found."""
+) -> tuple[Stretch, Floats]:
+    """The candidate's frames in the spectra, (T, bins), as an isolated word's would be found, and
+    the spectra by which it is judged. Those hold nothing of its neighbours."""
     times = context(pieces, candidate, frontend.thresholds.pauses)
     start, end = (min(len(power), round(t / frontend.settings.shift_seconds)) for t in times)
     frames = frontend.endpoints(power[start:end]).frames
-    return start + frames.start, start + frames.stop
+    return (start + frames.start, start + frames.stop), frontend.in_context(
+        power[start:end], frames
+    )
 
 
 def is_plain(pieces: Sequence[Piece], words: Sequence[Candidate], limits: PauseThresholds) -> bool:

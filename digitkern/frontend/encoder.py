@@ -1,4 +1,4 @@
-"""A frame source that is the first blocks of Whisper's encoder, frozen."""
+"""A frame source that is Whisper's encoder, frozen."""
 
 from collections.abc import Mapping, Sequence
 

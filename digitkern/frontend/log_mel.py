@@ -5,14 +5,13 @@ from functools import cache
 import numpy as np
 
 from digitkern.base.arrays import Floats
-from digitkern.numerics.whisper import BANDS
+from digitkern.numerics.whisper import BANDS, SILENCE
 
 _TOP_HERTZ = 8000
 # Slaney's mel scale is linear up to a knee, and logarithmic above it.
 _KNEE_HERTZ, _KNEE_MELS, _MELS_PER_LOG = 1000, 15, 27 / np.log(6.4)
 _DECADES = 8  # of power below the loudest band, at which Whisper clamps
-# What Whisper's own extractor gives the loudest band of speech at the broadcast level, -23 dBFS.
-PEAK = 1.15
+PEAK = SILENCE + _DECADES / 4
 
 
 @cache

@@ -46,6 +46,7 @@ class _Synthesiser:
 
     def __init__(self, settings: FeatureSettings, rng: np.random.Generator) -> None:
         self.rng, self.shift = rng, settings.shift_seconds
+        self.context = round(settings.word_context / settings.frame_shift)  # frames
         rate = settings.sample_frequency
         self._top = min(0.48 * rate, 8000)
         samples = (_TABLE_FRAMES - 1) * settings.shift_samples + settings.frame_samples
@@ -155,6 +156,7 @@ def _look_up(table: Floats, frequencies: Floats, highest: float) -> Floats:
 def _in_quiet(synth: _Synthesiser, sound: Floats) -> Floats:
     """The sound in a quiet room, where the endpointer keeps a margin and some of the echo."""
     before, after = round(synth.between(0.02, 0.08) / synth.shift), len(synth.times(0.04, 0.35))
+    before, after = before + synth.context, after + synth.context
     times = np.arange(before + len(sound) + after, dtype=np.float32) * synth.shift
     scene = synth.noise(times) * synth.slope(3)
     scene *= synth.between(1e-6, 1e-3) * sound.sum(axis=1).max() / scene[0].sum()

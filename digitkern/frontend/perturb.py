@@ -29,7 +29,7 @@ _SPEECH = 10 ** (-25 / 10)  # of a string's loudest frame
 _WORD = 0.5  # seconds
 _LEAST_SNR = 0.6  # of a frame that noise does not hide
 _FAINT = 10 ** (-38 / 10)  # of the word's mean power
-_SLACK, _MOST_MARGIN = 0.03, 0.2  # seconds of noise at each end: the usual extra, and the most
+_MARGINS, _SLACK = (0.02, 0.2), 0.03  # seconds of noise at each end: least, most and usual extra
 _TEXTURE_FRAMES = 4096
 
 
@@ -40,7 +40,9 @@ class Perturber:
         # A word that comes with its surroundings keeps them, and can be told in more noise.
         context = settings.word_context / 1000
         self._crop, self._snr = (0.0, _CONTEXT_SNR_DB) if context else (_CROP, _SNR_DB)
-        self._slack = _SLACK + 0.6 * context
+        self._margins = _MARGINS[0] + 0.85 * context, _MARGINS[1] + 0.6 * context
+        # An encoder knows words at any speed, and in quiet. It needs to be shown only noise.
+        self._pretrained = bool(settings.encoder)
         self._bins = np.arange(settings.fft_size // 2 + 1, dtype=np.float32)
         self._frequencies = self._bins / self._bins[-1]
         orders = np.arange(1, 5, dtype=np.float32)[:, None]
@@ -56,16 +58,11 @@ class Perturber:
 
     def word(self, power: Floats, rng: np.random.Generator) -> Floats:
         """A copy of an endpointed word, itself cut as endpointing would cut it."""
-        first, cut = (
-            int(max(0, _uniform(rng, -self._crop, self._crop)) * len(power)) for _ in range(2)
-        )
-        frames = len(power) - first - cut
-        rows = first + _wobbling(frames, _other_length(frames, rng), 1, rng)
-        power = self._other_voice(power.take(rows, axis=0), rng)
+        power = self._other_voice(power if self._pretrained else self._retimed(power, rng), rng)
         level = float((power @ self._audible).sum()) / len(power)
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
-        if rng.random() < _NOISE_CHANCE:
+        if self._pretrained or rng.random() < _NOISE_CHANCE:
             return self._in_noise(power, level * 10 ** (-_uniform(rng, *self._snr) / 10), rng)
         return power[_span(power @ self._audible > _FAINT * level)]
 
@@ -85,6 +82,14 @@ class Perturber:
         power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))
         return power
 
+    def _retimed(self, word: Floats, rng: np.random.Generator) -> Floats:
+        """Cropped, and at another speed."""
+        first, cut = (
+            int(max(0, _uniform(rng, -self._crop, self._crop)) * len(word)) for _ in range(2)
+        )
+        frames = len(word) - first - cut
+        return word.take(first + _wobbling(frames, _other_length(frames, rng), 1, rng), axis=0)
+
     def _other_voice(self, power: Floats, rng: np.random.Generator) -> Floats:
         """As from another vocal tract, through another microphone."""
         places = np.minimum(self._bins / (1 + _uniform(rng, -_WARP, _WARP)), self._bins[-1])
@@ -98,7 +103,7 @@ class Perturber:
 
     def _in_noise(self, power: Floats, noise_level: float, rng: np.random.Generator) -> Floats:
         """Cut as by endpointing: to what the noise leaves audible, with ragged margins."""
-        margin = round(_MOST_MARGIN / self._shift)
+        margin = round(self._margins[1] / self._shift)
         noise = self._noise(len(power) + 2 * margin, rng)
         colour = noise.sum(axis=0) / len(noise) + 1e-20
         gain = noise_level / float(colour @ self._audible)
@@ -106,7 +111,8 @@ class Perturber:
         noise *= gain
         noise[margin:-margin] += power
         before, after = (
-            min(margin, int((0.02 + rng.exponential(self._slack)) / self._shift)) for _ in range(2)
+            min(margin, int((self._margins[0] + rng.exponential(_SLACK)) / self._shift))
+            for _ in range(2)
         )
         return noise[margin + word.start - before : margin + word.stop + after]
 

@@ -1,16 +1,18 @@
-"""The first blocks of Whisper's encoder (Radford et al., 2022), in float32.
+"""The first four blocks of Whisper's encoder (Radford et al., 2022), in float32.
 
-Whisper pads its input to 30 s. Here an utterance goes through at its own length, with positions
-from 0, and the linear layers take many utterances at once, stacked as rows.
+Whisper learnt from 30 s of input, much of it silent padding, and its attention relies on that. Here
+an utterance goes through at its own length, and also attends to a few frames of silence that were
+encoded once, by themselves. The linear layers take many utterances at once, stacked as rows.
 
 With BLAS on one thread, an utterance's frames are the same bit for bit whatever is encoded beside
 it. A threaded BLAS divides the rows as it likes, and the frames then agree to rounding.
 """
 
 import hashlib
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +21,15 @@ from digitkern.base.arrays import Floats
 
 BANDS = 80
 STRIDE = 2  # log-mel frames to each of the encoder's
-TAPS = (2, 3)  # the blocks, counted from 1, whose outputs are the features
+BLOCKS = 4
 WINDOW = 500  # the most frames that attend to each other: 10 s
 CONTEXT = 50  # frames dropped at each edge of a window that another overlaps
+POSITIONS = 1500  # that Whisper knows: 30 s
+SILENCE = -0.85  # the log-mel value of padding, beside speech at the broadcast level of -23 dBFS
 
+_FIRST_POSITION = 80  # of a window: Whisper hears a word at the very start less well
+_SILENT_POSITIONS = slice(0, POSITIONS, 42)
+_SILENT_WEIGHT = 5.0  # the frames that each of those counts for
 _HEAD_WIDTH = 64  # in every size of Whisper
 _BATCH_ROWS = 512
 # OpenBLAS's AVX2 kernel works on 12 rows at a time, and rounds a row according to its place among
@@ -38,7 +45,7 @@ _LEAST_SCORE = -60.0  # below it, attention weights become subnormal numbers, wh
 def array_shapes(width: int) -> dict[str, tuple[int, ...]]:
     """The arrays of an encoder `width` wide, under the names that transformers gives them."""
     weights: dict[str, tuple[int, ...]] = {"conv1": (width, BANDS, 3), "conv2": (width, width, 3)}
-    for block in range(max(TAPS)):
+    for block in range(BLOCKS):
         layers = {
             "self_attn_layer_norm": (width,),
             **{f"self_attn.{part}_proj": (width, width) for part in ("q", "k", "v", "out")},
@@ -48,7 +55,7 @@ def array_shapes(width: int) -> dict[str, tuple[int, ...]]:
         }
         weights |= {f"layers.{block}.{name}": shape for name, shape in layers.items()}
     return {
-        "embed_positions.weight": (WINDOW, width),
+        "embed_positions.weight": (POSITIONS, width),
         **{f"{name}.weight": shape for name, shape in weights.items()},
         **{f"{name}.bias": shape[:1] for name, shape in weights.items() if "k_proj" not in name},
     }
@@ -71,7 +78,7 @@ class Block(NamedTuple):
 class Layers(NamedTuple):
     conv1: Linear  # on three neighbouring frames, band by band
     conv2: Linear
-    positions: Floats  # (WINDOW, width)
+    positions: Floats  # (POSITIONS, width)
     blocks: tuple[Block, ...]
 
 
@@ -89,7 +96,20 @@ class Encoder:
     @property
     def width(self) -> int:
         """Values in a frame that `encode` gives."""
-        return len(TAPS) * len(self.layers.conv1.bias)
+        return 2 * len(self.layers.conv1.bias)
+
+    @cached_property
+    def silence(self) -> list[Floats]:
+        """For each block, the silent frames' keys and values: (2, heads, frames, head width)."""
+        layers = self.layers
+        hidden = _linear_gelu(np.full((1, 3 * BANDS), SILENCE, np.float32), layers.conv1)
+        hidden = _linear_gelu(hidden.repeat(3, axis=1), layers.conv2)
+        hidden = hidden + layers.positions[_SILENT_POSITIONS]
+        normal, found = _normalise(hidden), []
+        for block in layers.blocks:
+            found.append(_heads(_linear(normal, block.attention_in))[1:].copy())
+            normal = _transform(block, hidden, normal, [slice(None)], found[-1][:, :, :0])
+        return found
 
     @cached_property
     def digest(self) -> str:
@@ -152,7 +172,7 @@ def _prepare(arrays: Mapping[str, Floats]) -> Layers:
             linear(f"{name}.fc2"),
         )
 
-    blocks = tuple(block(f"layers.{index}") for index in range(max(TAPS)))
+    blocks = tuple(block(f"layers.{index}") for index in range(BLOCKS))
     return Layers(linear("conv1"), linear("conv2"), matrix("embed_positions"), blocks)
 
 
@@ -183,8 +203,8 @@ class _Window(NamedTuple):
 
 
 def encode(encoder: Encoder, log_mels: Sequence[Floats]) -> list[Floats]:
-    """Each (T, BANDS) -> (ceil(T / 2), encoder.width): the outputs of the blocks in TAPS side by
-    side, each with zero mean and unit variance in every frame."""
+    """Each (T, BANDS) -> (ceil(T / 2), encoder.width): the mean of the earlier blocks' outputs,
+    and then the last block's. Each block's has zero mean and unit variance in every frame."""
     outputs: list[Floats] = [
         np.empty((-(-len(log_mel) // STRIDE), encoder.width), np.float32) for log_mel in log_mels
     ]
@@ -193,12 +213,12 @@ def encode(encoder: Encoder, log_mels: Sequence[Floats]) -> list[Floats]:
     for log_mel, out in zip(log_mels, outputs, strict=True):
         for window in _windows(log_mel, out):
             if rows + window.rows > _BATCH_ROWS:
-                _forward(encoder.layers, batch)
+                _forward(encoder, batch)
                 batch, rows = [], 0
             batch.append(window)
             rows += window.rows
     if batch:
-        _forward(encoder.layers, batch)
+        _forward(encoder, batch)
     return outputs
 
 
@@ -213,8 +233,9 @@ def _windows(log_mel: Floats, out: Floats) -> Iterator[_Window]:
         done += len(kept)
 
 
-def _forward(layers: Layers, windows: Sequence[_Window]) -> None:
+def _forward(encoder: Encoder, windows: Sequence[_Window]) -> None:
     """Fills each window's `out`."""
+    layers = encoder.layers
     *starts, rows = np.cumsum([0, *(window.rows for window in windows)]).tolist()
     spans = [slice(at, at + window.frames) for at, window in zip(starts, windows, strict=True)]
 
@@ -228,21 +249,28 @@ def _forward(layers: Layers, windows: Sequence[_Window]) -> None:
         _neighbours(hidden[STRIDE * at :][: len(window.log_mel)], STRIDE, inputs[at:])
     hidden = _linear_gelu(inputs.reshape(rows, -1), layers.conv2)
     for span, window in zip(spans, windows, strict=True):
-        hidden[span] += layers.positions[: window.frames]
+        hidden[span] += layers.positions[_FIRST_POSITION:][: window.frames]
 
-    normal = _normalise(hidden)
-    attended = np.zeros_like(hidden)
-    for number, block in enumerate(layers.blocks, 1):
-        projected = _linear(normal, block.attention_in)
-        for span in spans:
-            _attend(projected[span], attended[span])
-        hidden += _linear(attended, block.attention_out)
-        hidden += _linear(_linear_gelu(_normalise(hidden), block.expand), block.contract)
-        normal = _normalise(hidden)
-        if number in TAPS:
-            column = TAPS.index(number) * width
-            for at, (_, skipped, out) in zip(starts, windows, strict=True):
-                out[:, column : column + width] = normal[at + skipped :][: len(out)]
+    outputs = [_normalise(hidden)]
+    for block, silence in zip(layers.blocks, encoder.silence, strict=True):
+        outputs.append(_transform(block, hidden, outputs[-1], spans, silence))
+    earlier = reduce(np.add, outputs[1:-1]) / (BLOCKS - 1)
+    for at, (_, skipped, out) in zip(starts, windows, strict=True):
+        kept = slice(at + skipped, at + skipped + len(out))
+        np.concatenate([earlier[kept], outputs[-1][kept]], axis=1, out=out)
+
+
+def _transform(
+    block: Block, hidden: Floats, normal: Floats, spans: Sequence[slice], silence: Floats
+) -> Floats:
+    """Takes the rows `hidden` through a block, in place. `normal` is them normalised, and so is
+    the result. The rows of each span attend to each other."""
+    projected, attended = _linear(normal, block.attention_in), np.zeros_like(hidden)
+    for span in spans:
+        _attend(projected[span], silence, attended[span])
+    hidden += _linear(attended, block.attention_out)
+    hidden += _linear(_linear_gelu(_normalise(hidden), block.expand), block.contract)
+    return _normalise(hidden)
 
 
 def _neighbours(frames: Floats, stride: int, out: Floats) -> None:
@@ -290,16 +318,22 @@ def _normalise(rows: Floats) -> Floats:
     return centred
 
 
-def _attend(projected: Floats, out: Floats) -> None:
+def _heads(projected: Floats) -> Floats:
+    """(T, 3 width) -> queries, keys and values, (3, heads, T, head width)."""
+    return projected.reshape(len(projected), 3, -1, _HEAD_WIDTH).transpose(1, 2, 0, 3)
+
+
+def _attend(projected: Floats, silence: Floats, out: Floats) -> None:
     """softmax(Q Kᵀ) V for each head: (T, 3 width) -> `out`, (T, width)."""
-    count = len(projected)
-    queries, keys, values = projected.reshape(count, 3, -1, _HEAD_WIDTH).transpose(1, 2, 0, 3)
+    count, own = len(projected), _heads(projected)
+    queries, (keys, values) = own[0], np.concatenate([own[1:], silence], axis=2)
     results = out.reshape(count, -1, _HEAD_WIDTH).swapaxes(0, 1)
-    step = max(1, _CACHED_VALUES // count**2)
+    step = max(1, _CACHED_VALUES // (count * keys.shape[1]))
     for first in range(0, len(queries), step):
         heads = slice(first, first + step)
         # (heads, keys, queries), as numpy reduces across rows faster than along them.
         scores = keys[heads] @ queries[heads].mT
+        scores[:, count:] += math.log(_SILENT_WEIGHT)
         scores -= scores.max(axis=1, keepdims=True)
         np.maximum(scores, _LEAST_SCORE, out=scores)
         np.exp(scores, out=scores)

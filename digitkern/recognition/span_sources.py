@@ -64,11 +64,9 @@ class PauseSpans:
         shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
         pieces = pauses.find_pieces(power, frontend)
         found = list(pauses.candidates(pieces, longest, limits))
-        edges = np.array([pauses.endpoints(power, pieces, c, frontend) for c in found], int)
-        edges = edges.reshape(-1, 2)
-        frames = frontend.source.frames(
-            [frontend.in_context(power, slice(*each)) for each in edges], whole=False
-        )
+        words = [pauses.endpoints(power, pieces, each, frontend) for each in found]
+        edges = np.array([edge for edge, _ in words], int).reshape(-1, 2)
+        frames = frontend.source.frames([kept for _, kept in words], whole=False)
         lengths = np.array([len(each) for each in frames], int)
         nodes = np.array([c[:2] for c in found], int).reshape(-1, 2)
         priors = np.outer([c.score for c in found], np.ones(len(self.model.labels)))

@@ -21,7 +21,7 @@ from digitkern.base.errors import UserError
 from digitkern.base.parallel import in_processes
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
-from digitkern.base.settings import HmmSettings
+from digitkern.base.settings import WIDE_FRAMES, HmmSettings
 from digitkern.data.archive import Archive
 from digitkern.data.chain import Chain
 from digitkern.decoding.acoustic import AcousticModel
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
 _LATE = 3  # the last passes, which take the perturbed copies too
-_DIMENSIONS = 40
+_DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
 _STATES_A_VALUE = 4  # of those three frames, or else one frame is projected alone
 _STATES = (3, 60)  # the fewest and most in a word
@@ -246,7 +246,8 @@ def _reshaped(model: AcousticModel, statistics: HmmStatistics) -> AcousticModel:
     shares, means = counts / counts.sum(), statistics.state_sums / np.maximum(counts, 1)[:, None]
     mean = shares @ means
     total = statistics.products / counts.sum() - np.outer(mean, mean)
-    projection = lda.discriminant(total, means - mean, shares, _DIMENSIONS)
+    dimensions = _ENCODER_DIMENSIONS if len(model.centre) > WIDE_FRAMES else _DIMENSIONS
+    projection = lda.discriminant(total, means - mean, shares, dimensions)
     states = state_counts(np.exp(model.durations[:, 0]), model.frame_shift, model.settings)
     parts = [
         hmm.stretched(means[block] @ projection, counts[block], count)

@@ -1,6 +1,8 @@
 """Vectors of made-up sounds, from which the SVM learns what is no word."""
 
 import dataclasses
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from digitkern.base.arrays import Floats
 from digitkern.base.run import Run
 from digitkern.data.chain import Chain
 from digitkern.frontend.nonwords import made_up_sounds
+from digitkern.frontend.pipeline import FrontEnd
 
 _PIECE = 50
 
@@ -17,13 +20,16 @@ def sound_vectors(chain: Chain, count: int, run: Run) -> Floats:
     frontend, embedding = chain.frontend, chain.embedding
     if not (count and frontend and embedding):
         return np.empty((0, chain.width), np.float32)
-    whole = chain.fluent
+    pieces: Iterable[list[Floats]] = _frames(frontend, count, chain.fluent, run)
+    if run.memo is not None:
+        key = frontend, count, chain.fluent, run.seed
+        pieces = run.memo[key] = run.memo.get(key) or list(pieces)
+    return np.concatenate([embedding(piece) for piece in pieces])
+
+
+def _frames(frontend: FrontEnd, count: int, whole: bool, run: Run) -> Iterator[list[Floats]]:
     spectra = list(made_up_sounds(count, frontend.settings, np.random.default_rng(run.seed)))
-
-    def work(piece: list[Floats]) -> Floats:
-        return embedding(frontend.source.frames(piece, whole))
-
     if not frontend.settings.encoder:  # then the work is less than that of forking
         run = dataclasses.replace(run, jobs=1)
     pieces = [spectra[first : first + _PIECE] for first in range(0, count, _PIECE)]
-    return np.concatenate(list(run.map("sounds", work, pieces, len)))
+    yield from run.map("sounds", partial(frontend.source.frames, whole=whole), pieces, len)

@@ -45,7 +45,7 @@ class CrossValidation:
         mixers = self.noise.mixers(rate)
         self.noise.warn_if_shared(self.noise_dir, rate)
         for seed in seeds:
-            yield from self._with_seed(mixers, dataclasses.replace(run, seed=seed))
+            yield from self._with_seed(mixers, dataclasses.replace(run, seed=seed, memo={}))
 
     def _check(self) -> None:
         """Refuses what would otherwise fail only after a fold has been trained."""

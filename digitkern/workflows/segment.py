@@ -107,7 +107,7 @@ def _cut(clip: Clip, frontend: FrontEnd) -> _Cut:
         own, known, time = pauses.find_pieces(power, frontend), len(pieces), offset * shift
         pieces += [p._replace(start=p.start + time, end=p.end + time) for p in own]
         for each in pauses.candidates(own, _USUAL_LONGEST, limits):
-            start, end = (shift * at for at in pauses.endpoints(power, own, each, frontend))
+            start, end = (shift * at for at in pauses.endpoints(power, own, each, frontend)[0])
             first, last = pauses.context(own, each, limits)
             times.append((time + max(start - _MARGIN, first), time + min(end + _MARGIN, last)))
             candidates.append(pauses.Candidate(known + each.first, known + each.after, each.score))
