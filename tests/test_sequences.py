@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import DIGITKERN, RATE, data_dir, fails, out, result, run, save, spoken
+from helpers import DIGITKERN, RATE, data_dir, fails, out, result, run, save, spoken, word
 
 PIN = [6, 8, 0, 6, 6, 2]
 # A child's peak starts from its parent's size, so a small process has to stand between.
@@ -25,6 +25,21 @@ def test_words_are_found_among_clicks_and_breaths_with_their_times(model, tmp_pa
         _, channel, start, duration, heard, confidence = line.split()
         assert (channel, heard) == ("1", str(label)) and 0.5 < float(confidence) <= 1
         assert float(start) + float(duration) / 2 == pytest.approx(middle, abs=0.12)
+
+
+@pytest.mark.parametrize("loud", [[0], [2], [1, 5]])
+def test_a_shout_does_not_hide_the_words_around_it(model, tmp_path, loud):
+    words = [word(digit, "m1", 0) * (1 if at in loud else 0.04) for at, digit in enumerate(PIN)]
+    samples = np.concatenate([np.pad(each, RATE // 5) for each in words])
+    samples += 1e-5 * np.random.default_rng(0).standard_normal(len(samples))
+    path = save(tmp_path / "pin.wav", samples, subtype="FLOAT")
+    assert result("recognize", "--sequence", model, path)["label"] == "6 8 0 6 6 2"
+
+
+def test_a_faint_voice_behind_the_caller_is_passed_over(model, tmp_path):
+    caller, other = spoken([1, 9, 4, 4], pause=0.5)[0], spoken([3, 3, 5, 7, 8], pause=0.5)[0]
+    path = save(tmp_path / "a.wav", np.append(caller, 0.01 * other), subtype="FLOAT")
+    assert result("recognize", "--sequence", model, path)["label"] == "1 9 4 4"
 
 
 def test_an_expected_length_never_drops_or_invents_a_word(model, tmp_path):

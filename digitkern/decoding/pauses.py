@@ -5,7 +5,7 @@ seconds, and scores in nats.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from digitkern.base.arrays import Floats
 from digitkern.frontend.activity import Stretch, stretches
 from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.thresholds import PauseThresholds, power_ratio
+
+_OUTBURSTS = 2  # the most sounds in a window that may stand far above its speech
 
 
 class Piece(NamedTuple):
@@ -52,14 +54,16 @@ def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
     held = detector.sustained(detector.measure([power]).loudness)
     reach = round(limits.nearby / shift)
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(held, reach), 2 * reach + 1).max(1)
+    loud = _loud_level(power, held, frontend)
+    nearby = np.minimum(nearby, loud)
     least = np.maximum(
-        nearby * power_ratio(limits.nearby_range), held.max() * power_ratio(limits.window_range)
+        nearby * power_ratio(limits.nearby_range), loud * power_ratio(limits.window_range)
     )
     pieces = []
     for sound in stretches(held > least, limits.piece_gap / shift):
         for start, end in _at_valleys(sound, held, shift, limits):
             peak = held[start:end].max()
-            level = 10 * np.log10(peak / max(nearby[start:end].max(), held.max() / 10))
+            level = 10 * np.log10(peak / max(nearby[start:end].max(), loud / 10))
             salience = min(1, (end - start) * shift / limits.full_length) * np.interp(
                 level, [limits.faint, limits.strong], [limits.faint_salience, 1]
             )
@@ -68,6 +72,24 @@ def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
                 salience *= limits.deep_salience if deep else limits.unvoiced_salience
             pieces.append(Piece(start * shift, end * shift, float(salience)))
     return pieces
+
+
+def _loud_level(power: Floats, held: Floats, frontend: FrontEnd) -> float:
+    """The level by which sounds are faint. It is the loudest one's, unless that stands far above a
+    row of syllables: a beep or a shout must not hide the words around it."""
+    detector, limits = frontend.detector, frontend.thresholds.pauses
+    shift, top = detector.shift, float(held.max())
+    least = top * power_ratio(-limits.outburst)
+    sounds = stretches(held > least * power_ratio(limits.nearby_range), limits.piece_gap / shift)
+    parts = (part for sound in sounds for part in _at_valleys(sound, held, shift, limits))
+    ranked = sorted(((held[a:b].max(), a, b) for a, b in parts), reverse=True)
+    syllables = (
+        float(peak)
+        for peak, a, b in ranked
+        if (b - a) * shift >= limits.full_length and detector.is_voiced(power[a:b], held[a:b])
+    )
+    row = list(islice(syllables, _OUTBURSTS, _OUTBURSTS + 2))
+    return min(top, max(least, row[0] * power_ratio(limits.stress))) if len(row) == 2 else top
 
 
 def phrases(power: Floats, frontend: FrontEnd) -> list[Stretch]:
@@ -153,9 +175,8 @@ def endpoints(
     times = context(pieces, candidate, frontend.thresholds.pauses)
     start, end = (min(len(power), round(t / frontend.settings.shift_seconds)) for t in times)
     frames = frontend.endpoints(power[start:end]).frames
-    return (start + frames.start, start + frames.stop), frontend.in_context(
-        power[start:end], frames
-    )
+    kept = frontend.in_context(power[start:end], frames)
+    return (start + frames.start, start + frames.stop), kept
 
 
 def is_plain(pieces: Sequence[Piece], words: Sequence[Candidate], limits: PauseThresholds) -> bool:

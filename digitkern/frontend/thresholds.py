@@ -64,6 +64,8 @@ class PauseThresholds:
     nearby: float = 1.5  # a piece's level counts from the loudest sound this near
     nearby_range: float = -26.0
     window_range: float = -36.0
+    stress: float = 6.0  # a sound further than this above the third-loudest syllable counts
+    outburst: float = 20.0  # for less in those two ranges, by up to this much
     piece_gap: float = 0.02
     valley: float = -16.0  # a dip this deep divides a sound
     valley_gap: float = 0.05
@@ -105,6 +107,7 @@ class NoWordThresholds:
     within: float = -6.0  # for each word that is passed over inside it
     in_company: float = 8.0  # of the cost of passing over words, beside one that is clearly foreign
     clearly: float = 1.0  # that is, this many nats below the threshold for --reject
+    firmness: float = 0.25  # the share by which a typical word costs more to mend than one so low
 
 
 @dataclass(frozen=True)

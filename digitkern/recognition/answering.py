@@ -68,6 +68,11 @@ class Answerer:
             # Other words may be said around a valid answer.
             own = scores.words[np.arange(len(words)), words.argmax(axis=1)]
             odds = np.logaddexp(odds, known.scale * (known.threshold - own))
+            if self.request.identifies:  # a clear word is far less often wrong than a faint one
+                clarity = np.clip((own - known.threshold) / known.spread, 0, 4)[:, None]
+                words = words + self._limits.firmness * clarity * (
+                    words - words.max(axis=1)[:, None]
+                )
         # Passing over a span must not pay better than its best word, or it would be sought out.
         doubts = np.maximum(odds, 0)[:, None]
         return np.column_stack([words, words.max(axis=1) + odds]) - doubts
@@ -131,7 +136,7 @@ class Answerer:
         if invalid - total > math.log(0.5):
             said = f"it sounds like {heard!r}" if heard else "no word was heard"
             return answer.refused(f"{said}, and no likely reading {self.grammar.description}")
-        if logs[0] < math.log(0.5) and (self.request.check or self.request.choices is not None):
+        if logs[0] < math.log(0.5) and self.request.identifies:
             return answer.refused("it could be more than one valid answer")
         return answer
 

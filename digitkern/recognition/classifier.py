@@ -25,6 +25,11 @@ class Calibration:
     accuracy: float
     held_out: str  # "speakers" or "recordings"
 
+    @property
+    def spread(self) -> float:
+        """Of the top scores."""
+        return max(self.typical - self.threshold, 0.1 * abs(self.typical), 1e-6)
+
 
 @dataclass(frozen=True, eq=False)
 class OtherSounds:

@@ -53,6 +53,11 @@ class Request:
         return self.reject or self.reject_threshold is not None
 
     @property
+    def identifies(self) -> bool:
+        """Whether a valid answer is such as an account's number, which a wrong word would spoil."""
+        return bool(self.check) or self.choices is not None
+
+    @property
     def constrained(self) -> bool:
         return any(each is not None for each in (self.num_words, self.choices, self.check))
 

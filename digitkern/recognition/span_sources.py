@@ -80,8 +80,7 @@ class PauseSpans:
         totals = priors + relative(self.model, scores)
         if known := self.model.scorer.calibration:
             most = self.model.frontend.thresholds.pauses.evidence
-            spread = max(known.typical - known.threshold, 0.1 * abs(known.typical), 1e-6)
-            likeness = (scores.max(axis=1, keepdims=True) - known.typical) / spread
+            likeness = (scores.max(axis=1, keepdims=True) - known.typical) / known.spread
             totals += np.clip(likeness + most, -most, most)
         return totals
 

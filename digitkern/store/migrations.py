@@ -23,7 +23,8 @@ def open_file(path: Path, *kinds: str) -> Reader:
 def _from_version_1(reader: Reader) -> None:
     if features := reader.json("feature_settings"):
         reader.override_json("feature_settings", features | {"string_range": 42.0})
-        reader.override_json("thresholds", {"endpoints": {"keep_all": False, "deep": 0.0}})
+        thresholds = {"endpoints": {"keep_all": False, "deep": 0.0}, "pauses": {"outburst": 0.0}}
+        reader.override_json("thresholds", thresholds)
     if settings := reader.json("svm_settings"):
         reader.override_json("svm_settings", settings | {"other_sounds": 0})
     if calibration := dict(reader.json("calibration") or {}):

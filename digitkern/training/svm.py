@@ -40,7 +40,7 @@ _CALIBRATION_SCORES = 500_000  # recordings times labels
 _REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
 # On an encoder's frames, with a few training voices, a stranger's word scores well for its own
 # class. A low score then says more about a real bark than the made-up sounds' class does.
-_ENCODER_WORD_WEIGHT, _ENOUGH_VOICES = 2.0, 4
+_ENCODER_WORD_WEIGHT, _ENOUGH_VOICES = 3.0, 4
 
 
 class _Examples(NamedTuple):
