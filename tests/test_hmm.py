@@ -122,7 +122,7 @@ def joint(hmms, frames):
 
 def test_a_states_emission_is_that_of_its_best_gaussian(hmms):
     frames = np.random.default_rng(1).standard_normal((20, 4))
-    ours = np.concatenate([hmms.emissions(model, expand(frames)) for model in range(3)])
+    ours = np.concatenate(hmms.emissions(range(3), expand(frames)))
     np.testing.assert_allclose(ours, [joint(hmms, frames)[g].max(0) for g in GAUSSIANS], atol=1e-4)
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from digitkern.base.errors import SettingError
 
+MANY_WORDS = 40
 WIDE_FRAMES = 256  # values; a frame with more comes from an encoder
 
 
@@ -169,7 +170,8 @@ class GmmSettings(Settings):
 
     num_gauss: int = setting(
         0,
-        "Components in each mixture; 0 is 32, or 1 for an encoder's wide frames.",
+        f"Components in each mixture; 0 is 32, or 16 for strings of over {MANY_WORDS} different "
+        "words, or 1 for an encoder's wide frames.",
         within=(0, 2048),
     )
     num_iters: int = setting(8, "EM passes; 0 only initialises.", within=(0, 1000))
@@ -188,9 +190,9 @@ class GmmSettings(Settings):
         within=(0, 1e12),
     )
 
-    def resolved(self, frame_width: int) -> Self:
+    def resolved(self, frame_width: int, many_words: bool) -> Self:
         """The settings as they apply to frames of this width."""
-        usual = 1 if frame_width > WIDE_FRAMES else 32
+        usual = 1 if frame_width > WIDE_FRAMES else 16 if many_words else 32
         return dataclasses.replace(self, num_gauss=self.num_gauss or usual)
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass, field
 
 from digitkern.base.errors import UserError
-from digitkern.base.settings import EmbedSettings
+from digitkern.base.settings import MANY_WORDS, EmbedSettings
 from digitkern.data.embeddings import Embedding, FisherEmbedding, Mixtures, SliceMeans
 from digitkern.data.training_set import TrainingSet
 from digitkern.decoding.acoustic import AcousticModel
@@ -32,6 +32,12 @@ class Chain:
     def fluent(self) -> bool:
         """Whether it was trained on strings."""
         return bool(self.hmm and self.hmm.fluent)
+
+    @property
+    def many_words(self) -> bool:
+        """Whether those had so many words that a smaller SVM saves much time. The HMM tells such
+        words apart, and the SVM only has to choose among its few proposals."""
+        return self.fluent and len(self.need_hmm().labels) > MANY_WORDS
 
     @property
     def width(self) -> int:

@@ -97,7 +97,8 @@ class AcousticModel:
         for batch in viterbi.batches(list(map(len, utterances)), [int(s.sum()) for s in sizes]):
             emissions, states = [], []
             for at in batch:
-                own = {model: hmms.emissions(model, utterances[at]) for model in set(rows[at])}
+                models = sorted(set(rows[at]))
+                own = dict(zip(models, hmms.emissions(models, utterances[at]), strict=True))
                 emissions.append(np.concatenate([own[model] for model in rows[at]]))
                 offsets = np.repeat(firsts[rows[at]] - starts_of(sizes[at]), sizes[at])
                 states.append(offsets + np.arange(len(offsets)))
@@ -116,9 +117,9 @@ class AcousticModel:
         width = int(hmms.states.sum())
 
         def emissions(frames: Floats) -> Floats:
-            words = np.concatenate([hmms.emissions(word, frames) for word in range(hmms.silence)])
-            words -= hmms.emissions(hmms.silence, frames)
-            return words
+            states = np.concatenate(hmms.emissions(range(len(hmms.states)), frames))
+            states[:-1] -= states[-1]  # silence's
+            return states[:-1]
 
         for batch in viterbi.batches(list(map(len, utterances)), [width] * len(utterances)):
             tables = [emissions(utterances[at]) for at in batch]

@@ -8,6 +8,7 @@ Shapes: T frames of D dimensions; W models; one model has S states of K componen
 models together have G Gaussians, ordered by model, then by component, then by state.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from digitkern.base.ragged import Ragged
 from digitkern.numerics.gmm import density_coefficients, softmax
 
 _PRIOR_FRAMES = 80  # the weight of a broader variance, toward which each estimate is shrunk
+_TOGETHER = 12  # models that share a matrix product
 _SPLIT = 0.3  # deviations by which the halves of a split Gaussian move apart
 
 
@@ -59,12 +61,18 @@ class WordHmms:
             for state in range(count)
         ]
 
-    def emissions(self, model: int, expanded: Floats) -> Floats:
-        """(T, 2D + 1) -> (S, T): each state's log likelihood, taken as its best component's."""
-        joint = self.coefficients[self.blocks[model]] @ expanded.T
-        if (count := self.components[model]) > 1:
-            joint = joint.reshape(count, -1, len(expanded)).max(axis=0)
-        return joint
+    def emissions(self, models: Sequence[int], expanded: Floats) -> list[Floats]:
+        """(T, 2D + 1) -> (S, T) for each of the models: each state's log likelihood, taken as its
+        best component's."""
+        found = []
+        for first in range(0, len(models), _TOGETHER):
+            group = models[first : first + _TOGETHER]
+            parts = [self.coefficients[self.blocks[model]] for model in group]
+            joints = Ragged(parts).split(np.concatenate(parts) @ expanded.T)
+            for model, joint in zip(group, joints, strict=True):
+                count = self.components[model]
+                found.append(joint.reshape(count, -1, len(expanded)).max(0) if count > 1 else joint)
+        return found
 
 
 def accumulate(hmms: WordHmms, expanded: Floats, states: Ints) -> Floats:

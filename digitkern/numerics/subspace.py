@@ -13,27 +13,27 @@ from digitkern.base.arrays import Floats, Ints, Rows, take
 from digitkern.base.parallel import in_threads
 from digitkern.numerics.kernels import squared_norms
 
-RANK = 32
+RANK, LOW_RANK = 32, 10
 _EXAMPLES = 256  # of each class
-_SKETCH = 48  # directions that subspace iteration follows, of which the first RANK settle soonest
+_SKETCH = 1.5  # times the directions wanted, which subspace iteration follows
 _LEADING = 6  # directions that give a rough cosine
 _SHORT_LIST = 12  # classes whose cosines are then completed
 _GROUP = 5  # classes that one thread fits together
 
 
-def directions(gram: Floats, rough: bool = False) -> Floats:
+def directions(gram: Floats, rank: int = RANK, rough: bool = False) -> Floats:
     """From the inner products of N vectors, (N, N) -> (up to R, N): the mixtures of them that are
     their principal directions, of unit length. Rough ones come from subspace iteration."""
-    if rough and len(gram) > 2 * _SKETCH:
+    if rough and len(gram) > 2 * (sketch := round(_SKETCH * rank)):
         gram = gram.astype(np.float64)
-        span = gram[:, :_SKETCH]
+        span = gram[:, :sketch]
         for _ in range(2):
             span = np.linalg.qr(gram @ (gram @ (gram @ span)))[0]
         values, vectors = np.linalg.eigh(span.T @ gram @ span)
         vectors = span @ vectors
     else:
         values, vectors = np.linalg.eigh(gram)
-    values, vectors = values[::-1][:RANK], vectors[:, ::-1][:, :RANK]
+    values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
     real = values > 1e-4 * values[:1]
     mixtures: Floats = (vectors[:, real] / np.sqrt(values[real])).T.astype(np.float32)
     return mixtures
@@ -62,13 +62,14 @@ def fit_subspaces(
     judged: Sequence[Ints],
     jobs: int,
     largest: int = -1,
+    rank: int = RANK,
 ) -> tuple[Floats, list[Floats]]:
     """The bases, (C, R, D), of the first vectors of each class in `order`, a shuffle of the rows.
 
     The class `largest` is more varied than a word, and gets more of them.
 
     Also, for each fold f, the cosines of the rows `judged[f]` to subspaces fitted without that
-    fold, (len(judged[f]), C). R is less than RANK if every class has fewer vectors than that.
+    fold, (len(judged[f]), C). R is less than `rank` if every class has fewer vectors than that.
     """
     shuffled = classes[order]
     examples = [
@@ -77,14 +78,14 @@ def fit_subspaces(
     ]
     omitted = [-1, *range(len(judged))]  # no fold is -1, so the first subspaces have every vector
     sizes = [[np.count_nonzero(folds[chosen] != f) for chosen in examples] for f in omitted]
-    ranks = np.minimum(sizes, RANK)
+    ranks = np.minimum(sizes, rank)
 
     def fit(chosen: Ints) -> list[Floats]:
-        return _bases_without(take(rows, chosen), folds[chosen], omitted)
+        return _bases_without(take(rows, chosen), folds[chosen], omitted, rank)
 
     uneven = ranks.min(axis=1) < ranks.max(axis=1)
     pooled = fit(order[: _EXAMPLES if uneven.any() else 0])
-    common = [basis[:rank] for basis, rank in zip(pooled, ranks.max(axis=1), strict=True)]
+    common = [basis[:most] for basis, most in zip(pooled, ranks.max(axis=1), strict=True)]
     bases = np.zeros((len(examples), ranks.max(), rows.shape[1]), np.float32)
     tests = [_unit(take(rows, chosen)) for chosen in judged]
     held_out = [np.zeros((len(chosen), len(examples)), np.float32) for chosen in judged]
@@ -98,8 +99,9 @@ def fit_subspaces(
             projections = _split_like(np.concatenate(partial) @ test.T, partial)
             own[:, labels] = np.transpose([np.linalg.norm(p, axis=0) for p in projections])
 
-    every = range(len(examples))
-    in_threads(fit_group, [every[first : first + _GROUP] for first in every[::_GROUP]], jobs)
+    every = range(len(examples))[::-1]  # the largest class is the last, and must not start last
+    size = min(_GROUP, 1 + len(every) // 6)
+    in_threads(fit_group, [every[at : at + size] for at in range(0, len(every), size)], jobs)
     return bases, held_out
 
 
@@ -164,14 +166,14 @@ def _whole_length(width: int) -> float:
     return float(2**12 - 1 - width**0.5 / 2)
 
 
-def _bases_without(vectors: Floats, folds: Ints, omitted: Sequence[int]) -> list[Floats]:
+def _bases_without(vectors: Floats, folds: Ints, omitted: Sequence[int], rank: int) -> list[Floats]:
     """The principal directions of `vectors`, (N, D), without each of the `omitted` folds in turn.
-    Only the first are exact."""
+    Only the first are exact, and those only of a word's vectors."""
     gram = vectors @ vectors.T
     mixtures: list[Floats] = []
     for fold in omitted:
         kept = folds != fold
-        found = directions(gram[np.ix_(kept, kept)], rough=bool(mixtures))
+        found = directions(gram[np.ix_(kept, kept)], rank, bool(mixtures) or len(gram) > _EXAMPLES)
         mixtures.append(np.zeros((len(found), len(kept)), np.float32))
         mixtures[-1][:, kept] = found
     return _split_like(np.concatenate(mixtures) @ vectors, mixtures)

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _PIECE_FRAMES = 12_000
 _WRONG_CHANCE = 0.25  # for each word, of a wrong span of each kind
+_COPIES_KEPT = 1 / 3  # where the words are many: more cost the SVM time, and gain nothing
 _NEIGHBOURS = 0.15  # seconds between two words that could be taken for one
 # Nats by which other words may fit a place better than the transcript's: in an utterance that the
 # HMM was trained on, and in a new one, where it makes honest mistakes.
@@ -50,6 +51,8 @@ def align(chain: Chain, features: Archive, run: Run) -> Archive:
     kept = np.array([not each.misfit for each in found], bool) & ~np.isin(
         index.sources, list(misfits)
     )
+    if chain.many_words:
+        kept &= (index.copies == 0) | (index.draws(run.seed) < _COPIES_KEPT)
     if len(features) and not kept.any():
         raise UserError(f"no utterance of {features.name} fits its transcript")
     rows, labels = [np.empty((0, 2), int)], []
@@ -121,7 +124,7 @@ def _misfit(
     limit: float,
 ) -> str:
     """Names the place, if any, where other words fit the sound far better than the transcript's."""
-    gains = path.scores - model.hmms.emissions(model.hmms.silence, frames)[0]
+    gains = path.scores - model.hmms.emissions([model.hmms.silence], frames)[0][0]
     gains[path.spans[:, 1] - 1] += model.word_scores[text] / model.acoustic_scale
     edges = np.concatenate([[0], path.spans[:, 1], [len(frames)]])
     # How far the transcript falls behind the best of all strings, from one word's end to another's.

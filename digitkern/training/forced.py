@@ -25,10 +25,11 @@ def transcripts(model: AcousticModel, features: Archive) -> list[list[int]]:
 
 def families(features: Archive, frames: int) -> list[Ints]:
     """The utterances' places, in groups of about this many frames that keep copies and sources
-    together."""
+    together. A group's utterances are of similar length, so that they step together well."""
     sources = _sources(features)
-    order = np.argsort(sources, kind="stable")
-    firsts = starts_of(features.lengths[order])[np.searchsorted(sources[order], sources[order])]
+    order = np.lexsort([sources, features.lengths[sources]])
+    leads = np.diff(sources[order], prepend=-1) != 0
+    firsts = np.maximum.accumulate(starts_of(features.lengths[order]) * leads)
     return np.split(order, 1 + np.flatnonzero(np.diff(firsts // frames))) if len(order) else []
 
 

@@ -49,7 +49,8 @@ def train_gmm(features: Archive, settings: GmmSettings, run: Run) -> Chain:
 
 
 def initialise(features: Archive, settings: GmmSettings, seed: int) -> Chain:
-    features, settings = _words(features), settings.resolved(features.chain.frame_width)
+    settings = settings.resolved(features.chain.frame_width, features.chain.many_words)
+    features = _words(features)
     labels = word_labels(features) if settings.per_class else ()
     rng = np.random.default_rng(seed)
     gmms, shares = [], []

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 _CALIBRATION_FOLDS = 4
 _CALIBRATION_RECORDINGS = 4000
-_CALIBRATION_SCORES = 500_000  # recordings times labels
+_CALIBRATION_SCORES = 150_000  # recordings times labels
 # Of held-out words, by what was held out. The final model has heard every fold, and with more
 # speakers it loses about half as many; more takes of the same voices change less.
 _REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
@@ -87,8 +87,9 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     bases: Sequence[Floats | None] = None, None
     if weight := settings.subspace_weight:
         order = shuffled[classes[shuffled] < count]
+        rank = subspace.LOW_RANK if vectors.chain.many_words else subspace.RANK
         fitted, cosines = subspace.fit_subspaces(
-            rows, classes, order, folds.numbers, judged, run.jobs, len(labels)
+            rows, classes, order, folds.numbers, judged, run.jobs, len(labels), rank
         )
         scores = [part + weight * more for part, more in zip(scores, cosines, strict=True)]
         bases = np.split(fitted, [len(labels)])
