@@ -67,6 +67,14 @@ class Trainer:
         return recognizer.recognize_all(self.features.select(np.isin(self.features.index.ids, ids)))
 
 
+def credulous(recognizer: Recognizer) -> Recognizer:
+    """The same recogniser without its class of other sounds."""
+    scorer = recognizer.model.scorer
+    classifier = dataclasses.replace(scorer.classifier, other_sounds=None)
+    scorer = dataclasses.replace(scorer, classifier=classifier)
+    return Recognizer(dataclasses.replace(recognizer.model, scorer=scorer))
+
+
 def heard(recognizer: Recognizer, sounds: Iterable[tuple[str, np.ndarray]], **options) -> list:
     """The answers for (transcript, samples), each scaled and rounded as a 16-bit file would be."""
     texts, arrays = zip(*sounds, strict=True)
@@ -147,13 +155,15 @@ def unseen(fit: Trainer, out: Outcomes, quick: bool, work: Path) -> None:
     rng = np.random.default_rng(0)
     for speaker in speakers_of(fit.corpus.utterances):
         own = [u for u in fit.corpus.utterances if u.speaker == speaker]
-        recognizer = fit(lambda u, s=speaker: u.speaker != s, splice=not quick)
+        recognizer = fit(lambda u, s=speaker: u.speaker != s)
         answers = recognizer.recognize_all(own)
         out["FSDD unseen"] += answers
         out["FSDD unseen: calibration error"] += answers
         adapted = fit.stored(recognizer.using(adapt=True), own.__contains__)
         out["FSDD unseen, --adapt"] += adapted
+        out["FSDD unseen, never refusing"] += fit.stored(credulous(recognizer), own.__contains__)
         if quick:
+            valid_answers(recognizer, own, out, rng)
             continue
         rooms = changed(own, lambda x: conditions.in_room(x, rng))
         out["FSDD unseen, simulated rooms and microphones"] += heard(recognizer, rooms)
@@ -226,7 +236,7 @@ def other_digits(fit: Trainer, out: Outcomes) -> None:
     out["Other digits rejected, at 5% of known ones lost"] += list(np.array(unknown) < threshold)
 
 
-def arabic(work: Path, recipe: Recipe, seed: int, out: Outcomes, quick: bool) -> None:
+def arabic(work: Path, recipe: Recipe, seed: int, out: Outcomes) -> None:
     digits, others = common.arabic("digits", work), common.arabic("other-words", work)
     fit, rng = Trainer(digits, recipe, seed), np.random.default_rng(0)
     for fold in range(5):
@@ -234,18 +244,18 @@ def arabic(work: Path, recipe: Recipe, seed: int, out: Outcomes, quick: bool) ->
         def held(utterance: Utterance, fold: int = fold) -> bool:
             return (int(utterance.speaker) - 1) % 5 == fold
 
-        recognizer = fit(lambda u: not held(u), splice=not quick)
+        recognizer = fit(lambda u: not held(u))
         test, foreign = list(filter(held, digits)), list(filter(held, others))
         answers = recognizer.recognize_all(test)
         out["Arabic unseen"] += answers
         out["Arabic unseen: calibration error"] += answers
+        out["Arabic unseen, never refusing"] += fit.stored(credulous(recognizer), held)
         out["Arabic unseen, --adapt"] += fit.stored(recognizer.using(adapt=True), held)
         answers = fit.stored(recognizer.using(reject=True), held)
         out["Arabic unseen, --reject: digits rejected"] += [a.text == "<unk>" for a in answers]
         answers = recognizer.recognize_all(foreign, reject=True)
         out["Arabic unseen, --reject: other words rejected"] += [a.text == "<unk>" for a in answers]
-        if not quick:
-            word_counts(recognizer, test, foreign, out, rng)
+        word_counts(recognizer, test, foreign, out, rng)
 
 
 def word_counts(
@@ -264,6 +274,12 @@ def word_counts(
             *before, after = rng.choice([u.text for u in chatter], 3).tolist()
             said = [*before, *pin, after] if count == 4 else pin
             sounds[count].append((" ".join(pin), spliced(own + chatter, said, rng)[1]))
+            if count == 4:
+                sounds["alone"].append((" ".join(pin), spliced(own, pin, rng)[1]))
+                sounds["short"].append(("<unk>", spliced(own + chatter, [after, *pin[1:]], rng)[1]))
+    out["--num-words 4 on 4 digits: right"] += heard(recognizer, sounds["alone"], num_words=4)
+    answers = heard(recognizer, sounds["short"], num_words=4)
+    out["--num-words 4 on a word and 3 digits: refused"] += [a.text == "<unk>" for a in answers]
     name = "Arabic PINs among other words"
     out[f"{name}: word error"] += heard(recognizer, sounds[4], sequence=True)
     out[f"{name}, --num-words 4: word error"] += heard(recognizer, sounds[4], num_words=4)
@@ -312,7 +328,7 @@ def measure(parts: Sequence[str], recipe: Recipe, seed: int, work: Path) -> Outc
         "unseen": lambda: unseen(fit, out, quick, work),
         "few-voices": lambda: few_voices(fit, out),
         "other-digits": lambda: other_digits(fit, out),
-        "arabic": lambda: arabic(work, recipe, seed, out, quick),
+        "arabic": lambda: arabic(work, recipe, seed, out),
         "an4": lambda: an4_words(recipe, seed, out),
         "an4-digits": lambda: an4_digits(recipe, seed, out),
     }

@@ -279,7 +279,8 @@ class SvmSettings(Settings):
     )
     cost: float = setting(
         0.0,
-        "C, the price of a margin violation; 0 is 1, or 2 for words from strings.",
+        "C, the price of a margin violation; 0 is 2 for words from strings, or else 1, or 4 on an "
+        "encoder's frames.",
         within=(0, 1e9),
     )
     degree: int = setting(2, "Of the poly and lp kernels.", within=(1, 1000))
@@ -308,8 +309,10 @@ class SvmSettings(Settings):
     )
     tune: bool = setting(False, "Choose cost, degree and gamma on held-out training speakers.")
 
-    def resolved(self, embedding: EmbedSettings | None, strings: bool = False) -> Self:
-        """The settings as they apply to this kind of vector."""
+    def resolved(
+        self, embedding: EmbedSettings | None, strings: bool = False, wide: bool = False
+    ) -> Self:
+        """The settings as they apply to this kind of vector, which may be from `wide` frames."""
         scale, embedding = self.scale, embedding or EmbedSettings("frames")
         if scale == "auto":
             fisher = embedding.embedding == "fisher"
@@ -319,7 +322,7 @@ class SvmSettings(Settings):
         return dataclasses.replace(
             self,
             scale=scale,
-            cost=self.cost or (2.0 if strings else 1.0),
+            cost=self.cost or (2.0 if strings else 4.0 if wide else 1.0),
             subspace_weight=weight if fused else 0.0,
             other_sounds=self.other_sounds if fused else 0,
         )

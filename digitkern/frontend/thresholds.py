@@ -102,7 +102,7 @@ class NoWordThresholds:
     neighbours: float = 0.75  # the share of their mean log odds that is added: speech comes in rows
     most_odds: float = 10.0  # that one neighbour counts for
     faint: float = 4.5  # added where nothing in the span passes the sure contrast
-    excused: float = 0.25  # of a low score, for a word that runs into its neighbours
+    excused: float = 0.35  # of a low score, for a word that runs into its neighbours
     # Other words may be said around a valid answer. These are added to the answer's log odds:
     within: float = -6.0  # for each word that is passed over inside it
     in_company: float = 8.0  # of the cost of passing over words, beside one that is clearly foreign

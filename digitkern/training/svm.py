@@ -40,7 +40,7 @@ _CALIBRATION_SCORES = 150_000  # recordings times labels
 _REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
 # On an encoder's frames, with a few training voices, a stranger's word scores well for its own
 # class. A low score then says more about a real bark than the made-up sounds' class does.
-_ENCODER_WORD_WEIGHT, _ENOUGH_VOICES = 3.0, 4
+_ENCODER_WORD_WEIGHT, _ENOUGH_VOICES = 2.0, 4
 
 
 class _Examples(NamedTuple):
@@ -54,7 +54,8 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     """`vectors` must be a whole archive, not a selection from one."""
     labels, embedding = word_labels(vectors), vectors.chain.embedding
     check_pairs(labels, settings)
-    settings = settings.resolved(embedding.settings if embedding else None, vectors.chain.fluent)
+    wide = vectors.chain.frame_width > WIDE_FRAMES
+    settings = settings.resolved(embedding and embedding.settings, vectors.chain.fluent, wide)
     sounds = sound_vectors(vectors.chain, settings.other_sounds, run)
     rows = _stacked(vectors.rows, sounds)
     scaling = fit_scaling(vectors.rows, settings.scale)
@@ -101,7 +102,7 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
         words = held_out[spoken]
         if not spoken.all():
             speakers = len(set(vectors.index.speakers.tolist()))
-            trusted = vectors.chain.frame_width > WIDE_FRAMES and speakers >= _ENOUGH_VOICES
+            trusted = wide and speakers >= _ENOUGH_VOICES
             trust = _ENCODER_WORD_WEIGHT if trusted else rejection.WORD_WEIGHT
             rule = rejection.fit_no_word(words, held_out[~spoken], speakers, trust)
             other = OtherSounds(machines[1], bases[1], rule)
