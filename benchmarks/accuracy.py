@@ -291,9 +291,14 @@ def word_counts(
 def an4_words(recipe: Recipe, seed: int, out: Outcomes) -> None:
     everything = an4()
     recognizer = Trainer([u for u in everything if u.split == "train"], recipe, seed)(bool)
-    answers = recognizer.recognize_all([u for u in everything if u.split == "test"])
+    test = [u for u in everything if u.split == "test"]
+    answers = recognizer.recognize_all(test)
     out["AN4: word error"] += answers
     out["AN4: calibration error"] += answers
+    model, hmm = recognizer.model, recognizer.model.chain.hmm
+    hmm = dataclasses.replace(hmm, settings=dataclasses.replace(hmm.settings, pair_scale=0))
+    model = dataclasses.replace(model, chain=dataclasses.replace(model.chain, hmm=hmm))
+    out["AN4, --pair-scale 0: word error"] += Recognizer(model).recognize_all(test)
 
 
 def an4_digits(recipe: Recipe, seed: int, out: Outcomes) -> None:

@@ -3,6 +3,7 @@
 import csv
 import sys
 
+import h5py
 import numpy as np
 import pytest
 import soundfile
@@ -157,6 +158,31 @@ def test_spliced_strings(fsdd, takes, tmp_path):
         )
     assert evaluated(fsdd, tmp_path, strings, "--sequence")["wer"] <= 0.02
     assert out("recognize", fsdd / "model.h5", tmp_path / "data").count("<unk>") == 120
+
+
+def test_a_list_takes_its_own_numbers_and_seldom_their_neighbours(fsdd, takes, tmp_path):
+    rng, strings, near = np.random.default_rng(2), [], []
+    for number in range(60):
+        words = [takes[50 * (number % 6) + at] for at in rng.integers(50, size=10)]
+        digits = [w[2] for w in words]
+        strings.append((number, conditions.string_of([w[1] for w in words], rng), " ".join(digits)))
+        digits[number % 10] = str((int(digits[number % 10]) + rng.integers(1, 10)) % 10)
+        near.append("".join(digits))
+    (tmp_path / "near").write_text("\n".join(near))
+    (tmp_path / "both").write_text("\n".join(near + [text for *_, text in strings]))
+    assert evaluated(fsdd, tmp_path, strings, "--choices", tmp_path / "both")["wer"] <= 0.02
+    refused = out("recognize", "--choices", "near", fsdd / "model.h5", "data", cwd=tmp_path)
+    assert refused.count("<unk>") >= 58
+
+
+def test_an4(corpora, tmp_path):
+    run("prepare", corpora / "an4/MANIFEST.tsv", "all", cwd=tmp_path)
+    run("split", "--test-split", "test", "all", "train", "test", cwd=tmp_path)
+    run("train", "train", "m.h5", cwd=tmp_path)
+    assert result("evaluate", "m.h5", "test", cwd=tmp_path)["wer"] <= 0.11
+    with h5py.File(tmp_path / "m.h5") as model:
+        assert model["hmm/pairs"][:].any() and len(model["hmm/context"]) == 3
+    assert (tmp_path / "m.h5").stat().st_size < 20e6
 
 
 def test_the_yesno_recipe(corpora, tmp_path):

@@ -20,7 +20,7 @@ if ((stage <= 0)); then
 fi
 
 if ((stage <= 1)); then
-  digitkern featurize --augment 2 "$work/data/train" "$work/train.feats.h5"
+  digitkern featurize --augment 1 "$work/data/train" "$work/train.feats.h5"
   digitkern featurize "$work/data/test" "$work/test.feats.h5"
 fi
 
