@@ -105,9 +105,12 @@ class NoWordThresholds:
     excused: float = 0.35  # of a low score, for a word that runs into its neighbours
     # Other words may be said around a valid answer. These are added to the answer's log odds:
     within: float = -6.0  # for each word that is passed over inside it
+    beside: float = -1.5  # and for each one outside it, if none is clearly foreign
     in_company: float = 8.0  # of the cost of passing over words, beside one that is clearly foreign
     clearly: float = 1.0  # that is, this many nats below the threshold for --reject
-    firmness: float = 0.25  # the share by which a typical word costs more to mend than one so low
+    own_words: float = 0.6  # which falls as far as this quantile of a string's scores is low
+    encoder_slack: float = 0.5  # and by this many spreads, as an encoder sets foreign words lower
+    firmness: float = 0.25  # a word costs this share more to mend, for each spread above it
 
 
 @dataclass(frozen=True)

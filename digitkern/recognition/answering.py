@@ -13,12 +13,12 @@ from digitkern.base.arrays import Floats, Ints
 from digitkern.data.archive import NO_WORD
 from digitkern.decoding.grammars import AnyWords, Grammar
 from digitkern.decoding.search import Hypothesis, search
-from digitkern.frontend.thresholds import NoWordThresholds
 from digitkern.recognition.lattice import Lattice
 from digitkern.recognition.model import Model
 from digitkern.recognition.request import Request
 from digitkern.recognition.scorers import SvmScorer
 from digitkern.recognition.span_sources import SpanSource, relative, source_for_strings
+from digitkern.recognition.valid import Doubts
 from digitkern.scoring.answers import Alternative, Answer, Word
 
 NO_SPEECH = "no speech rises above its background"
@@ -64,18 +64,16 @@ class Answerer:
         if not lattice.is_string:
             return np.column_stack([relative(self.model, scores.words), scores.no_word])
         words, odds = self.source.weigh(priors, scores.words), scores.no_word
-        if self.request.constrained and (known := self.model.scorer.calibration):
-            # Other words may be said around a valid answer.
-            own = scores.words[np.arange(len(words)), words.argmax(axis=1)]
-            odds = np.logaddexp(odds, known.scale * (known.threshold - own))
-            if self.request.identifies:  # a clear word is far less often wrong than a faint one
-                clarity = np.clip((own - known.threshold) / known.spread, 0, 4)[:, None]
-                words = words + self._limits.firmness * clarity * (
-                    words - words.max(axis=1)[:, None]
-                )
+        if self.request.constrained and (doubts := self._doubts(lattice)):
+            best = np.arange(len(words)), words.argmax(axis=1)
+            odds = np.logaddexp(odds, doubts.foreign_odds[best])
+            words = doubts.firmer(words) if self.request.identifies else words
         # Passing over a span must not pay better than its best word, or it would be sought out.
-        doubts = np.maximum(odds, 0)[:, None]
-        return np.column_stack([words, words.max(axis=1) + odds]) - doubts
+        return np.column_stack([words, words.max(axis=1) + odds]) - np.maximum(odds, 0)[:, None]
+
+    def _doubts(self, lattice: Lattice) -> Doubts | None:
+        known = self.model.scorer.calibration
+        return Doubts(self.model, known, self.source, lattice) if known else None
 
     def best_spans(self, lattice: Lattice) -> Ints:
         """Those on the best path, whatever the grammar."""
@@ -129,7 +127,13 @@ class Answerer:
     ) -> Answer:
         """Valid strings are likelier beforehand, but the speaker may still have said another."""
         invalid = math.log(max(1 - sum(math.exp(h.log_probability) for h in valid), 1e-12))
-        weights = [h.log_probability + self._prior(lattice, totals, h) for h in valid]
+        count, doubts = len(self.model.labels), self._doubts(lattice)
+        weights = [
+            h.log_probability
+            + self.grammar.log_odds(sum(word < count for _, word in h.path))
+            + (doubts.passing_odds(totals, h) if doubts else 0)
+            for h in valid
+        ]
         total, order = np.logaddexp.reduce([invalid, *weights]), np.argsort(weights)[::-1]
         ranked, logs = [valid[at] for at in order], [weights[at] - total for at in order]
         answer = self._answer(lattice, totals, ranked, logs)._replace(heard=heard)
@@ -139,27 +143,6 @@ class Answerer:
         if logs[0] < math.log(0.5) and self.request.identifies:
             return answer.refused("it could be more than one valid answer")
         return answer
-
-    def _prior(self, lattice: Lattice, totals: Floats, valid: Hypothesis) -> float:
-        """Its log odds beforehand, by the grammar and by the speech that it passes over."""
-        count, known, limits = len(self.model.labels), self.model.scorer.calibration, self._limits
-        words = [span for span, word in valid.path if word < count]
-        passed = np.array([span for span, word in valid.path if word == count], int)
-        odds, starts = self.grammar.log_odds(len(words)), lattice.spans.times[:, 0]
-        if not (known and len(passed)):
-            return odds
-        passed = passed[lattice.scores.no_word[passed] < limits.most_odds]
-        inside = (starts[passed] > starts[words[0]]) & (starts[passed] < starts[words[-1]])
-        below = known.scale * (known.threshold - lattice.scores.words[passed].max(axis=1))
-        foreign = (below > limits.clearly) | (lattice.scores.no_word[passed] > 0)
-        odds += limits.within * int(np.count_nonzero(inside & ~foreign))
-        costs = np.logaddexp.reduce(totals[passed], axis=1) - totals[passed, -1]
-        return odds + min(limits.in_company, float(costs[~inside].sum())) * bool(foreign.any())
-
-    @cached_property
-    def _limits(self) -> NoWordThresholds:
-        frontend = self.model.chain.frontend
-        return frontend.thresholds.no_word if frontend else NoWordThresholds()
 
     def _answer(
         self, lattice: Lattice, totals: Floats, ranked: list[Hypothesis], logs: list[float]

@@ -9,12 +9,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from digitkern.base.arrays import Ints
-from digitkern.decoding.grammars import AnyWords
-from digitkern.decoding.search import search
 from digitkern.numerics.rejection import WORD_WEIGHT
 from digitkern.recognition.lattice import Scored, Spans, joined, no_word_in_context, picked
 from digitkern.recognition.model import Model
-from digitkern.recognition.span_sources import HmmSpans, PauseSpans, SpanSource
+from digitkern.recognition.span_sources import HmmSpans, PauseSpans, best_path
 
 _SURE = 12.0  # nats over silence, for a word whose place is settled
 
@@ -25,7 +23,7 @@ def with_fluent_parts(
     """From a window's spans by pauses: the best of them, with the HMM's in place of those in
     which it hears several words. `by_hmm` gives its spans between two times."""
     hmm = HmmSpans(model, model.chain.need_hmm())
-    spans, scores = cut = picked(paused, _best_path(PauseSpans(model), paused))
+    spans, scores = cut = picked(paused, best_path(PauseSpans(model), paused))
     kept, parts = np.ones(len(spans.times), bool), []
     for group, start, end in _doubtful_groups(model, cut):
         proposed = _in_fluent_speech(model, joined(by_hmm(start, end), len(model.labels)))
@@ -37,15 +35,6 @@ def with_fluent_parts(
     priors = np.broadcast_to(_SURE - opinions, scores.words.shape)
     settled = Spans(middles[:, None] + [0, 1], spans.times, priors), scores
     return [picked(settled, np.flatnonzero(kept)), *parts]
-
-
-def _best_path(source: SpanSource, scored: Scored) -> Ints:
-    spans, scores = scored
-    totals = source.weigh(spans.priors, scores.words).max(axis=1, initial=-np.inf)
-    lattice = np.column_stack([totals, np.full(len(totals), -np.inf)])
-    return np.array(
-        [at for at, _ in search(spans.nodes, lattice, AnyWords(), 1e-6, 1)[0].path], int
-    )
 
 
 def _doubtful_groups(model: Model, cut: Scored) -> Iterator[tuple[Ints, float, float]]:
@@ -91,4 +80,4 @@ def _in_fluent_speech(model: Model, proposed: Scored) -> Scored:
 def _words_in(model: Model, hmm: HmmSpans, proposed: Scored) -> int:
     spans, scores = proposed
     odds = no_word_in_context(scores.no_word, spans.times, model.frontend.thresholds.no_word)
-    return int(np.count_nonzero(odds[_best_path(hmm, proposed)] <= 0))
+    return int(np.count_nonzero(odds[best_path(hmm, proposed)] <= 0))

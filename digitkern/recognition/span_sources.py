@@ -10,11 +10,13 @@ from typing import Protocol
 
 import numpy as np
 
-from digitkern.base.arrays import Floats, starts_of
+from digitkern.base.arrays import Floats, Ints, starts_of
 from digitkern.data.index import Item
 from digitkern.decoding import hmm_spans, pauses
 from digitkern.decoding.acoustic import AcousticModel
-from digitkern.recognition.lattice import Candidates, Spans
+from digitkern.decoding.grammars import AnyWords
+from digitkern.decoding.search import search
+from digitkern.recognition.lattice import Candidates, Scored, Spans
 from digitkern.recognition.model import Model
 
 # Nats. Right words score below the typical one on average, as the ceiling cuts off only the best.
@@ -42,6 +44,16 @@ def relative(model: Model, scores: Floats) -> Floats:
     calibration = model.scorer.calibration
     gaps: Floats = scores - scores.max(axis=1, keepdims=True)
     return gaps * (calibration.scale if calibration else 1)
+
+
+def best_path(source: SpanSource, scored: Scored) -> Ints:
+    """The spans of the likeliest words, if every sound is taken for one."""
+    spans, scores = scored
+    totals = source.weigh(spans.priors, scores.words).max(axis=1, initial=-np.inf)
+    lattice = np.column_stack([totals, np.full(len(totals), -np.inf)])
+    return np.array(
+        [at for at, _ in search(spans.nodes, lattice, AnyWords(), 1e-6, 1)[0].path], int
+    )
 
 
 def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:
