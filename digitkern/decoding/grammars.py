@@ -29,7 +29,7 @@ class Grammar(Protocol):
 
 _USUALLY_VALID = math.log(10)  # the odds that a caller says what is asked for
 _RIGHT_COUNT = math.log(4)  # lower, as more would drop a fifth digit that was merely unclear
-_MOST_ODDS = math.log(2e4)  # more would turn a clear, invalid number into its valid neighbour
+_MOST_ODDS = math.log(5e4)  # more would turn a clear, invalid number into its valid neighbour
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,7 @@ class NoWordThresholds:
     beside: float = -1.5  # and for each one outside it, if none is clearly foreign
     in_company: float = 8.0  # of the cost of passing over words, beside one that is clearly foreign
     clearly: float = 1.0  # that is, this many nats below the threshold for --reject
-    own_words: float = 0.6  # which falls as far as this quantile of a string's scores is low
+    own_words: float = 0.8  # which falls as far as this quantile of a string's scores is low
     encoder_slack: float = 0.5  # and by this many spreads, as an encoder sets foreign words lower
     firmness: float = 0.25  # a word costs this share more to mend, for each spread above it
 
