@@ -121,3 +121,15 @@ def test_background_work_gives_its_result_or_error_and_ends_with_its_block():
         result()
     with in_background(signal.pause, fork=True):
         pass  # leaving does not wait for it
+
+
+def test_an_interrupt_during_a_fork_is_not_lost():
+    script = (
+        "import os, signal\n"
+        "from digitkern.base.parallel import in_processes\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))\n"
+        "list(in_processes(abs, [1, 2], 2))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert done.returncode == -signal.SIGINT

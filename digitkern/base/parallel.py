@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 _PIPE_BYTES = 1 << 20
 _PR_SET_PDEATHSIG = 1
+_STOPS = signal.SIGINT, signal.SIGTERM
 
 
 def reuse_freed_memory() -> None:
@@ -108,10 +109,15 @@ def _workers(
             readers.append(open(read_end, "rb"))  # noqa: SIM115
             with contextlib.suppress(OSError):  # a user's pipes have a total allowance
                 fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-            if not (worker := os.fork()):
-                _serve(work, items[job::jobs], write_end, parent)
-            workers.append(worker)
-            os.close(write_end)
+            # Python would swallow an interrupt that came during its hooks around the fork.
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+            try:
+                if not (worker := os.fork()):
+                    _serve(work, items[job::jobs], write_end, parent)
+                workers.append(worker)
+            finally:
+                os.close(write_end)
+                signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         yield (_receive(readers[index % jobs]) for index in range(len(items)))
     finally:
         for worker in workers:
@@ -138,6 +144,7 @@ def _serve(
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         if os.getppid() != parent:  # it ended before the kernel was told
             os._exit(0)
