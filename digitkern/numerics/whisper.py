@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.base.arrays import Floats
+from digitkern.base.arrays import Floats, Ints
 
 BANDS = 80
 STRIDE = 2  # log-mel frames to each of the encoder's
@@ -31,10 +31,10 @@ _FIRST_POSITION = 80  # of a window: Whisper hears a word at the very start less
 _SILENT_POSITIONS = slice(0, POSITIONS, 42)
 _SILENT_WEIGHT = 5.0  # the frames that each of those counts for
 _HEAD_WIDTH = 64  # in every size of Whisper
-_BATCH_ROWS = 512
-# OpenBLAS's AVX2 kernel works on 12 rows at a time, and rounds a row according to its place among
-# them. So each window starts at a multiple of 12, and is padded to one.
-_ROW_MULTIPLE = 12
+_BATCH_ROWS = 1024
+# OpenBLAS's AVX2 kernel rounds six rows in one way, the next six in another, and so on. So even
+# frames always lie in the first kind of row, and odd ones in the second.
+_RUN = 6
 _CACHED_VALUES = 1 << 15
 # artanh(erf(x / √2)) / x as a polynomial in x², highest power first. GELU is then within 4e-6,
 # where the usual two terms leave 5e-4.
@@ -105,10 +105,10 @@ class Encoder:
         hidden = _linear_gelu(np.full((1, 3 * BANDS), SILENCE, np.float32), layers.conv1)
         hidden = _linear_gelu(hidden.repeat(3, axis=1), layers.conv2)
         hidden = hidden + layers.positions[_SILENT_POSITIONS]
-        normal, found = _normalise(hidden), []
+        normal, together, found = _normalise(hidden), [np.arange(len(hidden))], []
         for block in layers.blocks:
             found.append(_heads(_linear(normal, block.attention_in))[1:].copy())
-            normal = _transform(block, hidden, normal, [slice(None)], found[-1][:, :, :0])
+            normal = _transform(block, hidden, normal, together, found[-1][:, :, :0])
         return found
 
     @cached_property
@@ -197,10 +197,6 @@ class _Window(NamedTuple):
     def frames(self) -> int:
         return -(-len(self.log_mel) // STRIDE)
 
-    @property
-    def rows(self) -> int:
-        return -(-self.frames // _ROW_MULTIPLE) * _ROW_MULTIPLE
-
 
 def encode(encoder: Encoder, log_mels: Sequence[Floats]) -> list[Floats]:
     """Each (T, BANDS) -> (ceil(T / 2), encoder.width): the mean of the earlier blocks' outputs,
@@ -212,11 +208,11 @@ def encode(encoder: Encoder, log_mels: Sequence[Floats]) -> list[Floats]:
     rows = 0
     for log_mel, out in zip(log_mels, outputs, strict=True):
         for window in _windows(log_mel, out):
-            if rows + window.rows > _BATCH_ROWS:
+            if rows + window.frames > _BATCH_ROWS:
                 _forward(encoder, batch)
                 batch, rows = [], 0
             batch.append(window)
-            rows += window.rows
+            rows += window.frames
     if batch:
         _forward(encoder, batch)
     return outputs
@@ -233,53 +229,54 @@ def _windows(log_mel: Floats, out: Floats) -> Iterator[_Window]:
         done += len(kept)
 
 
-def _forward(encoder: Encoder, windows: Sequence[_Window]) -> None:
-    """Fills each window's `out`."""
-    layers = encoder.layers
-    *starts, rows = np.cumsum([0, *(window.rows for window in windows)]).tolist()
-    spans = [slice(at, at + window.frames) for at, window in zip(starts, windows, strict=True)]
+def _places(windows: Sequence[_Window]) -> tuple[list[Ints], int]:
+    """The row of each frame of each window, and how many rows there are."""
+    places, pairs = [], 0
+    for window in windows:
+        pair, odd = np.divmod(2 * pairs + np.arange(window.frames), 2)
+        places.append((pair // _RUN * 2 + odd) * _RUN + pair % _RUN)
+        pairs = int(pair[-1]) + 1
+    return places, -(-pairs // _RUN) * 2 * _RUN
 
-    inputs = np.zeros((STRIDE * rows, BANDS, 3), np.float32)
-    for at, window in zip(starts, windows, strict=True):
-        _neighbours(window.log_mel, 1, inputs[STRIDE * at :])
-    hidden = _linear_gelu(inputs.reshape(len(inputs), -1), layers.conv1)
-    width = hidden.shape[1]
-    inputs = np.zeros((rows, width, 3), np.float32)
-    for at, window in zip(starts, windows, strict=True):
-        _neighbours(hidden[STRIDE * at :][: len(window.log_mel)], STRIDE, inputs[at:])
-    hidden = _linear_gelu(inputs.reshape(rows, -1), layers.conv2)
-    for span, window in zip(spans, windows, strict=True):
-        hidden[span] += layers.positions[_FIRST_POSITION:][: window.frames]
+
+def _forward(encoder: Encoder, windows: Sequence[_Window]) -> None:
+    """Fills each window's `out`. A convolution is a matrix product of frames with neighbours."""
+    layers, (places, rows) = encoder.layers, _places(windows)
+    inputs = np.zeros((STRIDE, rows, BANDS, 3), np.float32)
+    for own, window in zip(places, windows, strict=True):
+        padded = np.zeros((STRIDE * len(own) + 2, BANDS), np.float32)
+        padded[1 : len(window.log_mel) + 1] = window.log_mel
+        around = np.lib.stride_tricks.sliding_window_view(padded, 3, axis=0)
+        inputs[0, own], inputs[1, own] = around[::STRIDE], around[1::STRIDE]
+    even, odd = np.split(_linear_gelu(inputs.reshape(STRIDE * rows, -1), layers.conv1), STRIDE)
+    before = np.zeros_like(odd)
+    for own, window in zip(places, windows, strict=True):
+        before[own[1:]] = odd[own[:-1]]
+        odd[own[len(window.log_mel) // STRIDE :]] = 0  # beyond the end
+    hidden = _linear_gelu(np.stack([before, even, odd], axis=2).reshape(rows, -1), layers.conv2)
+    for own in places:
+        hidden[own] += layers.positions[_FIRST_POSITION:][: len(own)]
 
     outputs = [_normalise(hidden)]
     for block, silence in zip(layers.blocks, encoder.silence, strict=True):
-        outputs.append(_transform(block, hidden, outputs[-1], spans, silence))
+        outputs.append(_transform(block, hidden, outputs[-1], places, silence))
     earlier = reduce(np.add, outputs[1:-1]) / (BLOCKS - 1)
-    for at, (_, skipped, out) in zip(starts, windows, strict=True):
-        kept = slice(at + skipped, at + skipped + len(out))
+    for own, (_, skipped, out) in zip(places, windows, strict=True):
+        kept = own[skipped : skipped + len(out)]
         np.concatenate([earlier[kept], outputs[-1][kept]], axis=1, out=out)
 
 
 def _transform(
-    block: Block, hidden: Floats, normal: Floats, spans: Sequence[slice], silence: Floats
+    block: Block, hidden: Floats, normal: Floats, places: Sequence[Ints], silence: Floats
 ) -> Floats:
     """Takes the rows `hidden` through a block, in place. `normal` is them normalised, and so is
-    the result. The rows of each span attend to each other."""
+    the result. The rows in each of the `places` attend to each other."""
     projected, attended = _linear(normal, block.attention_in), np.zeros_like(hidden)
-    for span in spans:
-        _attend(projected[span], silence, attended[span])
+    for own in places:
+        attended[own] = _attend(projected[own], silence)
     hidden += _linear(attended, block.attention_out)
     hidden += _linear(_linear_gelu(_normalise(hidden), block.expand), block.contract)
     return _normalise(hidden)
-
-
-def _neighbours(frames: Floats, stride: int, out: Floats) -> None:
-    """Lays every stride-th of (T, D) frames between its neighbours, in the first rows of a zeroed
-    (rows, D, 3), so that a convolution is a matrix product."""
-    centres, after = frames[::stride], frames[1::stride]
-    out[1 : len(centres), :, 0] = frames[stride - 1 : -1 : stride]
-    out[: len(centres), :, 1] = centres
-    out[: len(after), :, 2] = after
 
 
 def _linear(rows: Floats, layer: Linear) -> Floats:
@@ -323,9 +320,10 @@ def _heads(projected: Floats) -> Floats:
     return projected.reshape(len(projected), 3, -1, _HEAD_WIDTH).transpose(1, 2, 0, 3)
 
 
-def _attend(projected: Floats, silence: Floats, out: Floats) -> None:
-    """softmax(Q Kᵀ) V for each head: (T, 3 width) -> `out`, (T, width)."""
+def _attend(projected: Floats, silence: Floats) -> Floats:
+    """softmax(Q Kᵀ) V for each head: (T, 3 width) -> (T, width)."""
     count, own = len(projected), _heads(projected)
+    out = np.empty((count, projected.shape[1] // 3), np.float32)
     queries, (keys, values) = own[0], np.concatenate([own[1:], silence], axis=2)
     results = out.reshape(count, -1, _HEAD_WIDTH).swapaxes(0, 1)
     step = max(1, _CACHED_VALUES // (count * keys.shape[1]))
@@ -339,3 +337,4 @@ def _attend(projected: Floats, silence: Floats, out: Floats) -> None:
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=1, keepdims=True)
         np.matmul(scores.mT, values[heads], out=results[heads])
+    return out
