@@ -8,7 +8,7 @@ import pytest
 from scipy.special import logsumexp
 
 from digitkern.decoding.grammars import AllOf, AnyWords, Choices, Luhn, WordCount
-from digitkern.decoding.search import search
+from digitkern.decoding.search import best_spans, search
 
 DIGITS = [0, 5, 9]  # the values of the three words; a fourth reading of a span is "no word"
 LISTED = sorted(["0", "05", "059", "55", "90", "950"])
@@ -101,6 +101,12 @@ def test_a_narrow_search_still_gives_the_n_best(lattices, width):
     for nodes, scores, rows in lattices:
         found = search(nodes, scores, AnyWords(), beam=1000, width=width)
         assert [h.path for h in found] == [row[1] for row in rows[:width]]
+
+
+def test_the_best_spans_are_those_of_the_best_of_all_paths(lattices):
+    for nodes, scores, strings in lattices:
+        path = strings[0][1]
+        assert best_spans(nodes, scores.max(axis=1)).tolist() == [span for span, _ in path]
 
 
 def test_an_empty_lattice_holds_only_the_empty_string():

@@ -119,7 +119,7 @@ def test_copies_take_their_sources_word_times(strings):
     model = read_model(strings / "model.h5").chain.hmm
     features = read_archive(strings / "feats.h5", "features")
     frames = list(map(model.project, features.sequences()))
-    taken = alignments(model, features, frames)
+    taken = alignments(model, features, frames, transcripts(model, features))
     found = model.align(frames, transcripts(model, features))
     copies = np.flatnonzero(features.index.copies)
     assert len(copies) == len(strings.train)

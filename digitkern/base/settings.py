@@ -8,7 +8,6 @@ from typing import Any, Self
 from digitkern.base.errors import SettingError
 
 MANY_WORDS = 40
-WIDE_FRAMES = 256  # values; a frame with more comes from an encoder
 
 
 def setting(
@@ -158,6 +157,10 @@ class FeatureSettings(Settings):
         return self.shift_samples / self.sample_frequency
 
     @property
+    def context_frames(self) -> int:
+        return round(self.word_context / self.frame_shift)
+
+    @property
     def fft_size(self) -> int:
         """A power of two; for LPC, long enough that the autocorrelation does not wrap round."""
         lags = 0 if self.feature_type == "mfcc" else self.lpc_order
@@ -190,9 +193,8 @@ class GmmSettings(Settings):
         within=(0, 1e12),
     )
 
-    def resolved(self, frame_width: int, many_words: bool) -> Self:
-        """The settings as they apply to frames of this width."""
-        usual = 1 if frame_width > WIDE_FRAMES else 16 if many_words else 32
+    def resolved(self, wide: bool, many_words: bool) -> Self:
+        usual = 1 if wide else 16 if many_words else 32
         return dataclasses.replace(self, num_gauss=self.num_gauss or usual)
 
 

@@ -11,6 +11,7 @@ from digitkern.decoding.acoustic import AcousticModel
 from digitkern.frontend.pipeline import FrontEnd
 
 _USUAL_SHIFT = 0.01  # seconds, taken for imported features
+_WIDE_FRAMES = 256  # values
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,11 @@ class Chain:
     @property
     def frame_shift(self) -> float:
         return self.frontend.frame_shift if self.frontend else _USUAL_SHIFT
+
+    @property
+    def wide(self) -> bool:
+        """Whether its frames are an encoder's, ours or imported."""
+        return self.frame_width > _WIDE_FRAMES
 
     @property
     def fluent(self) -> bool:

@@ -60,17 +60,16 @@ def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
         nearby * power_ratio(limits.nearby_range), loud * power_ratio(limits.window_range)
     )
     pieces = []
-    for sound in stretches(held > least, limits.piece_gap / shift):
-        for start, end in _at_valleys(sound, held, shift, limits):
-            peak = held[start:end].max()
-            level = 10 * np.log10(peak / max(nearby[start:end].max(), loud / 10))
-            salience = min(1, (end - start) * shift / limits.full_length) * np.interp(
-                level, [limits.faint, limits.strong], [limits.faint_salience, 1]
-            )
-            if not detector.is_voiced(power[start:end], held[start:end]):
-                deep = level > limits.deep_level and detector.is_low(power[start:end])
-                salience *= limits.deep_salience if deep else limits.unvoiced_salience
-            pieces.append(Piece(start * shift, end * shift, float(salience)))
+    for start, end in _sounds(held, least, shift, limits):
+        peak = held[start:end].max()
+        level = 10 * np.log10(peak / max(nearby[start:end].max(), loud / 10))
+        salience = min(1, (end - start) * shift / limits.full_length) * np.interp(
+            level, [limits.faint, limits.strong], [limits.faint_salience, 1]
+        )
+        if not detector.is_voiced(power[start:end], held[start:end]):
+            deep = level > limits.deep_level and detector.is_low(power[start:end])
+            salience *= limits.deep_salience if deep else limits.unvoiced_salience
+        pieces.append(Piece(start * shift, end * shift, float(salience)))
     return pieces
 
 
@@ -80,8 +79,7 @@ def _loud_level(power: Floats, held: Floats, frontend: FrontEnd) -> float:
     detector, limits = frontend.detector, frontend.thresholds.pauses
     shift, top = detector.shift, float(held.max())
     least = top * power_ratio(-limits.outburst)
-    sounds = stretches(held > least * power_ratio(limits.nearby_range), limits.piece_gap / shift)
-    parts = (part for sound in sounds for part in _at_valleys(sound, held, shift, limits))
+    parts = _sounds(held, least * power_ratio(limits.nearby_range), shift, limits)
     ranked = sorted(((held[a:b].max(), a, b) for a, b in parts), reverse=True)
     syllables = (
         float(peak)
@@ -117,16 +115,17 @@ def phrases(power: Floats, frontend: FrontEnd) -> list[Stretch]:
     return (found and list(divided(found, 0, len(power) * shift))) or [(0, len(power))]
 
 
-def _at_valleys(
-    sound: Stretch, levels: Floats, shift: float, limits: PauseThresholds
-) -> list[Stretch]:
-    """The sound, divided where it sinks far between two peaks: an echo can fill a short pause."""
-    start, end = sound
-    own = levels[start:end]
-    rims = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
-    valleys = stretches(own < rims * power_ratio(limits.valley), limits.valley_gap / shift)
-    edges = [0, *(edge for valley in valleys for edge in valley), len(own)]
-    return [(start + a, start + b) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+def _sounds(
+    levels: Floats, least: Floats | float, shift: float, limits: PauseThresholds
+) -> Iterator[Stretch]:
+    """Where the levels pass `least`, divided where they sink far between two peaks: an echo can
+    fill a short pause."""
+    for start, end in stretches(levels > least, limits.piece_gap / shift):
+        own = levels[start:end]
+        rims = np.minimum(np.maximum.accumulate(own), np.maximum.accumulate(own[::-1])[::-1])
+        valleys = stretches(own < rims * power_ratio(limits.valley), limits.valley_gap / shift)
+        edges = [start, *(start + edge for valley in valleys for edge in valley), end]
+        yield from zip(edges[::2], edges[1::2], strict=True)
 
 
 def candidates(

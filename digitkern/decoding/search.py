@@ -49,8 +49,7 @@ def search(
     `pairs`, (C, C), is what the column's word scores after the row's. Only paths within `beam` of
     the best without those scores are followed, and at most `width` of them past any node.
     """
-    places, nodes = np.unique(nodes, return_inverse=True)
-    nodes, count, no_word = nodes.reshape(-1, 2), max(1, len(places)), scores.shape[1] - 1
+    (nodes, count), no_word = _renumbered(nodes), scores.shape[1] - 1
     arcs, ahead = _pruned(nodes, scores, count, beam)
     least = ahead[0] - beam
     # The last row is for a word with none before it.
@@ -81,6 +80,25 @@ def search(
     return [
         Hypothesis(_unwound(t.trail), min(0.0, t.total + t.context - everything)) for t in valid
     ]
+
+
+def best_spans(nodes: Ints, scores: Floats) -> Ints:
+    """Those on the best path, in order, from `nodes`, (N, 2), and one score for each, (N,)."""
+    nodes, count = _renumbered(nodes)
+    spans = list(zip(*nodes.T.tolist(), scores.tolist(), strict=True))
+    best, path, node = _best_scores(sorted(spans), count), [], count - 1
+    for at in np.argsort(-nodes[:, 1], kind="stable").tolist():
+        start, end, gain = spans[at]
+        if end <= node and gain > 0 and best[start] + gain == best[node]:
+            path.append(at)
+            node = start
+    return np.array(path[::-1], int)
+
+
+def _renumbered(nodes: Ints) -> tuple[Ints, int]:
+    """The nodes counted from 0 with no gaps, and how many there are."""
+    places, numbers = np.unique(nodes, return_inverse=True)
+    return numbers.reshape(-1, 2), max(1, len(places))
 
 
 def _rank(token: _Token) -> float:

@@ -46,7 +46,7 @@ class _Synthesiser:
 
     def __init__(self, settings: FeatureSettings, rng: np.random.Generator) -> None:
         self.rng, self.shift = rng, settings.shift_seconds
-        self.context = round(settings.word_context / settings.frame_shift)  # frames
+        self.context = settings.context_frames
         rate = settings.sample_frequency
         self._top = min(0.48 * rate, 8000)
         samples = (_TABLE_FRAMES - 1) * settings.shift_samples + settings.frame_samples

@@ -11,7 +11,7 @@ from digitkern.frontend import cepstra
 from digitkern.frontend.activity import ActivityDetector
 from digitkern.frontend.endpoint import Endpoints, find_endpoints
 from digitkern.frontend.spectrum import power_spectrum
-from digitkern.frontend.thresholds import Thresholds
+from digitkern.frontend.thresholds import FOR_ENCODER, Thresholds
 
 
 class FrameSource(Protocol):
@@ -45,9 +45,9 @@ class FrontEnd:
     def build(cls, settings: FeatureSettings, pretrained: Mapping[str, Floats] = {}) -> "FrontEnd":
         settings = settings.resolved()
         arrays = {"filterbank": cepstra.mel_filterbank(settings)}
-        return cls(
-            settings, arrays | dict(pretrained or {"dct": cepstra.cosine_transform(settings)})
-        )
+        if pretrained:
+            return cls(settings, {**arrays, **pretrained}, FOR_ENCODER)
+        return cls(settings, arrays | {"dct": cepstra.cosine_transform(settings)})
 
     @cached_property
     def source(self) -> FrameSource:
@@ -83,7 +83,7 @@ class FrontEnd:
 
     def in_context(self, power: Floats, word: slice) -> Floats:
         """The word's spectra, with as much of its surroundings as the frame source wants."""
-        reach = round(self.settings.word_context / self.settings.frame_shift)
+        reach = self.settings.context_frames
         return power[max(0, word.start - reach) : word.stop + reach]
 
     def differences(self, other: "FrontEnd") -> list[str]:

@@ -109,7 +109,7 @@ class NoWordThresholds:
     in_company: float = 8.0  # of the cost of passing over words, beside one that is clearly foreign
     clearly: float = 1.0  # that is, this many nats below the threshold for --reject
     own_words: float = 0.8  # which falls as far as this quantile of a string's scores is low
-    encoder_slack: float = 0.5  # and by this many spreads, as an encoder sets foreign words lower
+    slack: float = 0.0  # and by this many spreads
     firmness: float = 0.25  # a word costs this share more to mend, for each spread above it
 
 
@@ -119,3 +119,6 @@ class Thresholds:
     endpoints: EndpointThresholds = EndpointThresholds()
     pauses: PauseThresholds = PauseThresholds()
     no_word: NoWordThresholds = NoWordThresholds()
+
+
+FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5))  # it sets foreign words lower

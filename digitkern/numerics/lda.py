@@ -11,6 +11,8 @@ _RIDGE = 4e-4
 
 def stacked(frames: Floats, offsets: Ints) -> Floats:
     """(T, F), (J,) -> (T, J F): each frame as those at these offsets from it, the ends repeated."""
+    if not offsets.any():
+        return frames
     rows = np.arange(len(frames))[:, None] + offsets
     return frames.take(rows, axis=0, mode="clip").reshape(len(frames), -1)
 

@@ -12,7 +12,7 @@ import numpy as np
 from digitkern.base.arrays import Floats, Ints
 from digitkern.data.archive import NO_WORD
 from digitkern.decoding.grammars import AnyWords, Grammar
-from digitkern.decoding.search import Hypothesis, search
+from digitkern.decoding.search import Hypothesis, best_spans, search
 from digitkern.recognition.lattice import Lattice
 from digitkern.recognition.model import Model
 from digitkern.recognition.request import Request
@@ -58,13 +58,13 @@ class Answerer:
             return answer._replace(words=(), n_best=()).refused(SEVERAL_WORDS)
         return answer._replace(confidence=answer.words[0].confidence, n_best=answer.words[0].n_best)
 
-    def totals(self, lattice: Lattice) -> Floats:
+    def _totals(self, lattice: Lattice, doubts: Doubts | None = None) -> Floats:
         """(N, C + 1): each word's score on each span, then that of passing over it, in nats."""
         scores, priors = lattice.scores, lattice.spans.priors
         if not lattice.is_string:
             return np.column_stack([relative(self.model, scores.words), scores.no_word])
         words, odds = self.source.weigh(priors, scores.words), scores.no_word
-        if self.request.constrained and (doubts := self._doubts(lattice)):
+        if doubts:
             best = np.arange(len(words)), words.argmax(axis=1)
             odds = np.logaddexp(odds, doubts.foreign_odds[best])
             words = doubts.firmer(words) if self.request.identifies else words
@@ -72,18 +72,19 @@ class Answerer:
         return np.column_stack([words, words.max(axis=1) + odds]) - np.maximum(odds, 0)[:, None]
 
     def _doubts(self, lattice: Lattice) -> Doubts | None:
-        known = self.model.scorer.calibration
+        known = self.model.scorer.calibration if self.request.constrained else None
         return Doubts(self.model, known, self.source, lattice) if known else None
 
     def best_spans(self, lattice: Lattice) -> Ints:
         """Those on the best path, whatever the grammar."""
         if not lattice.is_string:
             return np.arange(1)
-        best = search(lattice.spans.nodes, self.totals(lattice), AnyWords(), 1e-6, 1)[0]
-        return np.array([span for span, _ in best.path], int)
+        return best_spans(
+            lattice.spans.nodes, self._totals(lattice, self._doubts(lattice)).max(axis=1)
+        )
 
     def _single(self, lattice: Lattice) -> Answer:
-        totals = self.totals(lattice)
+        totals = self._totals(lattice)
         best = int(totals[0, :-1].argmax())
         word = self._word(lattice, totals[0], 0, best)
         votes = {} if isinstance(self.model.scorer, SvmScorer) else self._votes(lattice)
@@ -108,7 +109,8 @@ class Answerer:
         return dict(zip(self.model.labels, map(int, lattice.scores.details[0]), strict=True))
 
     def _string(self, lattice: Lattice) -> Answer:
-        request, nodes, totals = self.request, lattice.spans.nodes, self.totals(lattice)
+        request, nodes, doubts = self.request, lattice.spans.nodes, self._doubts(lattice)
+        totals = self._totals(lattice, doubts)
         beam = _WIDE_BEAM if request.n_best > 1 else _BEAM
         pairs = self.source.pairs
         free = search(nodes, totals, AnyWords(), beam, max(_WIDTH, 2 * request.n_best), pairs)
@@ -120,14 +122,19 @@ class Answerer:
             return answer.refused(OTHER_SOUND if lattice.item.contrast else NO_SPEECH)
 
         valid = search(nodes, totals, self.grammar, _WIDE_BEAM, _WIDE_WIDTH, pairs)
-        return self._valid(lattice, totals, valid, self._text(free[0]))
+        return self._valid(lattice, totals, doubts, valid, self._text(free[0]))
 
     def _valid(
-        self, lattice: Lattice, totals: Floats, valid: list[Hypothesis], heard: str
+        self,
+        lattice: Lattice,
+        totals: Floats,
+        doubts: Doubts | None,
+        valid: list[Hypothesis],
+        heard: str,
     ) -> Answer:
         """Valid strings are likelier beforehand, but the speaker may still have said another."""
         invalid = math.log(max(1 - sum(math.exp(h.log_probability) for h in valid), 1e-12))
-        count, doubts = len(self.model.labels), self._doubts(lattice)
+        count = len(self.model.labels)
         weights = [
             h.log_probability
             + self.grammar.log_odds(sum(word < count for _, word in h.path))

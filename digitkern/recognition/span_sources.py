@@ -14,8 +14,7 @@ from digitkern.base.arrays import Floats, Ints, starts_of
 from digitkern.data.index import Item
 from digitkern.decoding import hmm_spans, pauses
 from digitkern.decoding.acoustic import AcousticModel
-from digitkern.decoding.grammars import AnyWords
-from digitkern.decoding.search import search
+from digitkern.decoding.search import best_spans
 from digitkern.recognition.lattice import Candidates, Scored, Spans
 from digitkern.recognition.model import Model
 
@@ -50,10 +49,7 @@ def best_path(source: SpanSource, scored: Scored) -> Ints:
     """The spans of the likeliest words, if every sound is taken for one."""
     spans, scores = scored
     totals = source.weigh(spans.priors, scores.words).max(axis=1, initial=-np.inf)
-    lattice = np.column_stack([totals, np.full(len(totals), -np.inf)])
-    return np.array(
-        [at for at, _ in search(spans.nodes, lattice, AnyWords(), 1e-6, 1)[0].path], int
-    )
+    return best_spans(spans.nodes, totals)
 
 
 def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:

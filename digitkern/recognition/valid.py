@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 
 from digitkern.base.arrays import Floats
-from digitkern.base.settings import WIDE_FRAMES
 from digitkern.decoding.search import Hypothesis
 from digitkern.frontend.thresholds import NoWordThresholds
 from digitkern.recognition.classifier import Calibration
@@ -43,9 +42,7 @@ class Doubts:
         path = best_path(self.source, (self.lattice.spans, scores))
         tops = scores.words[path[scores.no_word[path] < 0]].max(axis=1)
         level = np.quantile(tops, limits.own_words) if len(tops) else np.inf
-        least = known.threshold + min(0, level - known.typical)
-        if self.model.chain.frame_width > WIDE_FRAMES:
-            least -= limits.encoder_slack * known.spread
+        least = known.threshold + min(0, level - known.typical) - limits.slack * known.spread
         return np.asarray(known.scale * (least - scores.words))
 
     def firmer(self, words: Floats) -> Floats:

@@ -38,6 +38,9 @@ class Aligned(NamedTuple):
 def align(chain: Chain, features: Archive, run: Run) -> Archive:
     """The utterances that fit their transcripts, with their words' spans and some wrong ones."""
     check_labelled(features.index.ids.tolist(), features.index.labels.tolist(), features.name)
+    if chain.many_words:
+        drawn = features.index.draws(run.seed) < _COPIES_KEPT
+        features = features.select((features.index.copies == 0) | drawn)
     model, index = chain.need_hmm(), features.index
     found = align_each(chain, features, run)
     real = zip(index.ids.tolist(), index.copies.tolist(), found, strict=True)
@@ -51,8 +54,6 @@ def align(chain: Chain, features: Archive, run: Run) -> Archive:
     kept = np.array([not each.misfit for each in found], bool) & ~np.isin(
         index.sources, list(misfits)
     )
-    if chain.many_words:
-        kept &= (index.copies == 0) | (index.draws(run.seed) < _COPIES_KEPT)
     if len(features) and not kept.any():
         raise UserError(f"no utterance of {features.name} fits its transcript")
     rows, labels = [np.empty((0, 2), int)], []
@@ -77,7 +78,7 @@ def align_each(chain: Chain, features: Archive, run: Run) -> list[Aligned]:
 
     def work(piece: Archive) -> list[Aligned]:
         texts, frames = transcripts(model, piece), list(map(model.project, piece.sequences()))
-        paths = alignments(model, piece, frames)
+        paths = alignments(model, piece, frames, texts)
         found = {at: Aligned(path.spans, "") for at, path in paths.items()}
         limits = np.where(
             np.isin(piece.index.digests, chain.training.digests), _MISFIT, _NEW_MISFIT

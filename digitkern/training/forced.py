@@ -34,10 +34,10 @@ def families(features: Archive, frames: int) -> list[Ints]:
 
 
 def alignments(
-    model: AcousticModel, piece: Archive, utterances: Sequence[Floats]
+    model: AcousticModel, piece: Archive, utterances: Sequence[Floats], texts: Sequence[list[int]]
 ) -> dict[int, Alignment]:
-    """From the piece's `project`ed utterances: by place, those long enough for their words."""
-    texts, sources, found = transcripts(model, piece), _sources(piece).tolist(), {}
+    """From the piece's `project`ed utterances and `transcripts`: by place, those long enough."""
+    sources, found = _sources(piece).tolist(), {}
     own = [at for at in sorted(set(sources)) if model.fits(len(utterances[at]), texts[at])]
     aligned = model.align([utterances[at] for at in own], [texts[at] for at in own])
     paths = dict(zip(own, aligned, strict=True))

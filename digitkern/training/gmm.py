@@ -49,7 +49,7 @@ def train_gmm(features: Archive, settings: GmmSettings, run: Run) -> Chain:
 
 
 def initialise(features: Archive, settings: GmmSettings, seed: int) -> Chain:
-    settings = settings.resolved(features.chain.frame_width, features.chain.many_words)
+    settings = settings.resolved(features.chain.wide, features.chain.many_words)
     features = _words(features)
     labels = word_labels(features) if settings.per_class else ()
     rng = np.random.default_rng(seed)

@@ -21,7 +21,7 @@ from digitkern.base.errors import UserError
 from digitkern.base.parallel import in_processes
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
-from digitkern.base.settings import WIDE_FRAMES, HmmSettings
+from digitkern.base.settings import HmmSettings
 from digitkern.data.archive import Archive
 from digitkern.data.chain import Chain
 from digitkern.decoding.acoustic import AcousticModel
@@ -194,7 +194,7 @@ def _gather(model: AcousticModel, piece: Archive) -> HmmStatistics:
     hmms, gathered = model.hmms, blank(model)
     sequences, texts = list(piece.sequences()), transcripts(model, piece)
     utterances = list(map(model.project, sequences))
-    if not (found := alignments(model, piece, utterances)):
+    if not (found := alignments(model, piece, utterances, texts)):
         return gathered
     states, spans, scores = map(np.concatenate, zip(*found.values(), strict=True))
     gathered.sums[:] = hmm.accumulate(
@@ -226,7 +226,7 @@ def update(chain: Chain, statistics: HmmStatistics) -> Chain:
         passes=passes,
     )
     if passes == _RESHAPE:
-        model = _reshaped(model, statistics)
+        model = _reshaped(model, statistics, _ENCODER_DIMENSIONS if chain.wide else _DIMENSIONS)
     elif _RESHAPE < passes < model.settings.hmm_iters - 1:
         model = _mixed_up(model, statistics)
     return dataclasses.replace(chain, hmm=model)
@@ -241,12 +241,11 @@ def _durations(sums: Floats) -> Floats:
     return np.column_stack([means, np.maximum(np.sqrt(variances), _LEAST_SPREAD)])
 
 
-def _reshaped(model: AcousticModel, statistics: HmmStatistics) -> AcousticModel:
+def _reshaped(model: AcousticModel, statistics: HmmStatistics, dimensions: int) -> AcousticModel:
     counts = statistics.sums[:, -1]
     shares, means = counts / counts.sum(), statistics.state_sums / np.maximum(counts, 1)[:, None]
     mean = shares @ means
     total = statistics.products / counts.sum() - np.outer(mean, mean)
-    dimensions = _ENCODER_DIMENSIONS if len(model.centre) > WIDE_FRAMES else _DIMENSIONS
     projection = lda.discriminant(total, means - mean, shares, dimensions)
     states = state_counts(np.exp(model.durations[:, 0]), model.frame_shift, model.settings)
     parts = [

@@ -14,7 +14,7 @@ import numpy as np
 from digitkern.base.arrays import Bools, Floats, Ints, Rows, cached
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
-from digitkern.base.settings import WIDE_FRAMES, SvmSettings
+from digitkern.base.settings import SvmSettings
 from digitkern.base.spool import Spool
 from digitkern.data.archive import NO_WORD, Archive, Stacked
 from digitkern.data.folds import Folds, make_folds
@@ -54,7 +54,7 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     """`vectors` must be a whole archive, not a selection from one."""
     labels, embedding = word_labels(vectors), vectors.chain.embedding
     check_pairs(labels, settings)
-    wide = vectors.chain.frame_width > WIDE_FRAMES
+    wide = vectors.chain.wide
     settings = settings.resolved(embedding and embedding.settings, vectors.chain.fluent, wide)
     sounds = sound_vectors(vectors.chain, settings.other_sounds, run)
     rows = _stacked(vectors.rows, sounds)
