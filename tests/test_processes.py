@@ -1,5 +1,6 @@
 """Nothing that digitkern starts outlives it, and a cluster's jobs get what they need."""
 
+import gc
 import os
 import select
 import signal
@@ -133,3 +134,24 @@ def test_an_interrupt_during_a_fork_is_not_lost():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert done.returncode == -signal.SIGINT
+
+
+def test_a_worker_leaves_its_parents_garbage_alone():
+    """FFmpeg's objects lie in cycles, and crash a forked process that frees them."""
+    freed = []
+
+    class Cycle:
+        def __del__(self):
+            freed.append(os.getpid())
+
+    def collect():
+        gc.collect()
+        return freed
+
+    gc.collect()
+    cycle = Cycle()
+    cycle.itself = cycle
+    del cycle
+    with in_background(collect, fork=True) as result:
+        assert set(result()) <= {os.getpid()}
+    assert collect() == [os.getpid()]

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import logging
 import os
 import pickle
@@ -142,6 +143,7 @@ def _serve(
 ) -> NoReturn:
     """A worker's life. It must never return into its copy of the parent's stack."""
     try:
+        gc.freeze()  # freeing the parent's dead decoders would wait for threads that are not here
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
