@@ -251,7 +251,9 @@ class EmbedSettings(Settings):
         choices=("means", "weights-means", "full"),
     )
     normalize: bool = setting(True, "Whiten, take the signed square root, scale to unit length.")
-    slices: int = setting(3, "Time slices.", within=(1, 64))
+    slices: int = setting(
+        0, "Time slices; 0 is 3, or 2 for isolated words in an encoder's frames.", within=(0, 64)
+    )
     slice_overlap: float = setting(
         0.45,
         "Deviation of a slice's Gaussian window, in slice widths; 0 for hard edges.",
@@ -264,8 +266,12 @@ class EmbedSettings(Settings):
         within=(0, 100),
     )
 
-    def resolved(self, strings: bool = False) -> Self:
-        return dataclasses.replace(self, temperature=self.temperature or (2.0 if strings else 3.0))
+    def resolved(self, strings: bool = False, wide: bool = False) -> Self:
+        return dataclasses.replace(
+            self,
+            slices=self.slices or (2 if wide and not strings else 3),
+            temperature=self.temperature or (2.0 if strings else 3.0),
+        )
 
     @property
     def unit_length(self) -> bool:

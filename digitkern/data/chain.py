@@ -53,7 +53,7 @@ class Chain:
     def with_embedding(self, settings: EmbedSettings) -> "Chain":
         """Frames that are classified one by one have no embedding."""
         embedding: Embedding | None = None
-        settings = settings.resolved(self.fluent)
+        settings = settings.resolved(self.fluent, self.wide)
         if settings.embedding == "pool":
             embedding = SliceMeans(settings)
         elif settings.embedding == "fisher":

@@ -12,7 +12,7 @@ import numpy as np
 
 from digitkern.base.arrays import Bools, Floats, Ints
 from digitkern.base.settings import FeatureSettings
-from digitkern.frontend.spectrum import emphasis_gain
+from digitkern.frontend.spectrum import emphasis_gain, power_spectrum
 
 _CROP = 0.15  # of the word, at each end
 _SPEED = 0.2  # log of the ratio of durations
@@ -36,7 +36,7 @@ _TEXTURE_FRAMES = 4096
 class Perturber:
     def __init__(self, settings: FeatureSettings, noises: Sequence[Floats] = ()) -> None:
         """`noises` are spectra of the user's own backgrounds, mixed in as often as made-up ones."""
-        self._shift, self._noises = settings.shift_seconds, noises
+        self._settings, self._shift, self._noises = settings, settings.shift_seconds, noises
         # A word that comes with its surroundings keeps them, and can be told in more noise.
         context = settings.word_context / 1000
         self._crop, self._snr = (0.0, _CONTEXT_SNR_DB) if context else (_CROP, _SNR_DB)
@@ -49,12 +49,11 @@ class Perturber:
         self._ripples = np.cos(np.pi * orders * self._frequencies**0.6)  # smooth shapes, (4, B)
         self._channel = self._ripples / orders**0.7
         self._swells = np.vstack([np.ones_like(self._bins), self._ripples[:3]])
-        self._emphasis = emphasis_gain(settings)
         hertz = self._frequencies * settings.sample_frequency / 2
         self._mel_density = (hertz > 100) / (hertz + 700)
         self._mel_density /= self._mel_density.sum()
         # Sums a spectrum to the power before pre-emphasis, rumble apart.
-        self._audible = (hertz > 80) / self._emphasis
+        self._audible = (hertz > 80) / emphasis_gain(settings)
 
     def word(self, power: Floats, rng: np.random.Generator) -> Floats:
         """A copy of an endpointed word, itself cut as endpointing would cut it."""
@@ -79,8 +78,8 @@ class Perturber:
             power = self._reverberate(power, rng)[:count]
         noise = self._noise(len(power), rng)
         wanted = level * 10 ** (-_uniform(rng, *_STRING_SNR_DB) / 10)
-        power += noise * (wanted / float((noise @ self._audible).mean() + 1e-20))
-        return power
+        noise *= wanted / float((noise @ self._audible).mean() + 1e-20)
+        return self._mixed(power, noise, rng)
 
     def _retimed(self, word: Floats, rng: np.random.Generator) -> Floats:
         """Cropped, and at another speed."""
@@ -109,12 +108,26 @@ class Perturber:
         gain = noise_level / float(colour @ self._audible)
         word = _span(power @ (self._mel_density / colour) > _LEAST_SNR * gain)
         noise *= gain
-        noise[margin:-margin] += power
+        noise[margin:-margin] = self._mixed(power, noise[margin:-margin], rng)
         before, after = (
             min(margin, int((self._margins[0] + rng.exponential(_SLACK)) / self._shift))
             for _ in range(2)
         )
         return noise[margin + word.start - before : margin + word.stop + after]
+
+    def _mixed(self, power: Floats, noise: Floats, rng: np.random.Generator) -> Floats:
+        """The spectra of the sum of two sounds, which strengthen and cancel each other by turns.
+
+        Only an encoder's bands are narrow enough to show that.
+        """
+        if not self._pretrained:
+            return power + noise
+        mixed = np.sqrt(power)
+        mixed *= np.sqrt(noise)
+        mixed *= _stretch(self._interference, len(power), rng)
+        mixed += power
+        mixed += noise
+        return np.abs(mixed, out=mixed)
 
     def _reverberate(self, power: Floats, rng: np.random.Generator) -> Floats:
         """Adds to each frame an exponentially decaying sum of those before it."""
@@ -135,7 +148,7 @@ class Perturber:
         if self._noises and rng.random() < 0.5:
             return _stretch(self._noises[int(rng.integers(len(self._noises)))], count, rng)
         colour = np.exp(0.7 * rng.standard_normal(4, np.float32) @ self._ripples)
-        colour *= (self._frequencies + 0.03) ** -_uniform(rng, 0, 2) * self._emphasis
+        colour *= (self._frequencies + 0.03) ** -_uniform(rng, 0, 2)
         return np.asarray(_stretch(self._texture, count, rng) * colour)
 
     @cached_property
@@ -145,7 +158,20 @@ class Perturber:
         speeds = 21.5 + 18.5 * np.sin(times * rng.uniform(0.3, 1, 4) + rng.uniform(0, 2 * np.pi, 4))
         drift = np.abs(np.sin(0.45 * times)) * np.sin(speeds.cumsum(axis=0) * self._shift)
         swells = np.exp(drift.astype(np.float32) @ self._swells)
-        return np.asarray(swells * rng.standard_exponential(swells.shape, np.float32))
+        return np.asarray(swells * power_spectrum(self._white(len(times), rng), self._settings))
+
+    @cached_property
+    def _interference(self) -> Floats:
+        """(T, B): twice the cosine of the phase between two sounds, by the law of cosines."""
+        rng = np.random.default_rng(1)
+        one, other = (self._white(_TEXTURE_FRAMES // 4, rng) for _ in range(2))
+        a, b, both = (power_spectrum(each, self._settings) for each in (one, other, one + other))
+        return np.asarray(np.clip((both - a - b) / (np.sqrt(a * b) + 1e-20), -2, 2))
+
+    def _white(self, frames: int, rng: np.random.Generator) -> Floats:
+        """Samples. An encoder can tell their spectra from random numbers in each frame and bin."""
+        count = (frames - 1) * self._settings.shift_samples + self._settings.frame_samples
+        return rng.standard_normal(count, np.float32)
 
 
 def _uniform(rng: np.random.Generator, low: float, high: float) -> float:

@@ -102,7 +102,8 @@ class NoWordThresholds:
     neighbours: float = 0.75  # the share of their mean log odds that is added: speech comes in rows
     most_odds: float = 10.0  # that one neighbour counts for
     faint: float = 4.5  # added where nothing in the span passes the sure contrast
-    excused: float = 0.35  # of a low score, for a word that runs into its neighbours
+    excused: float = 0.4  # of a low score, for a word that runs into its neighbours
+    no_speech: float = 2.0  # a sound with higher odds is not searched for words run together
     # Other words may be said around a valid answer. These are added to the answer's log odds:
     within: float = -6.0  # for each word that is passed over inside it
     beside: float = -1.5  # and for each one outside it, if none is clearly foreign

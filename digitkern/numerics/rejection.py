@@ -10,6 +10,10 @@ import numpy as np
 from digitkern.base.arrays import Floats
 
 WORD_WEIGHT = 0.6
+# On an encoder's frames, with a few training voices, a stranger's word scores well for its own
+# class. A low score then says more about a real bark than the made-up sounds' class does, and real
+# sounds are further from made-up ones than strangers are from the training speakers.
+_ENCODER_WORD_WEIGHT, _ENCODER_ODDS, _ENOUGH_VOICES = 2.0, 1.5, 4
 _SOUND_WEIGHT = 0.3
 _LOST_WORDS = 0.01
 _PASSED_SOUNDS = (0.02, 0.07)  # with very many training speakers, and with one
@@ -40,9 +44,7 @@ def word_scores(scores: Floats) -> Floats:
     return scores[..., :-1] - _SOUND_WEIGHT * scores[..., -1:]
 
 
-def fit_no_word(
-    words: Floats, sounds: Floats, speakers: int, word_weight: float = WORD_WEIGHT
-) -> NoWordRule:
+def fit_no_word(words: Floats, sounds: Floats, speakers: int, wide: bool = False) -> NoWordRule:
     """From the held-out scores of words, (N, C + 1), and of made-up sounds, (M, C + 1).
 
     The threshold lets a small share of the sounds pass. It is set by them because the words of a
@@ -51,11 +53,13 @@ def fit_no_word(
 
     The slope is that of linear discriminant analysis, which stays finite when nothing overlaps.
     """
+    trusted = wide and speakers >= _ENOUGH_VOICES
+    word_weight, odds = (_ENCODER_WORD_WEIGHT, _ENCODER_ODDS) if trusted else (WORD_WEIGHT, 0)
     own, other = no_word_score(words, word_weight), no_word_score(sounds, word_weight)
     passed = max(_PASSED_SOUNDS[0], _PASSED_SOUNDS[1] / speakers**0.5)
-    threshold = max(np.quantile(other, passed), np.quantile(own, 1 - _LOST_WORDS))
     variance = max((own.var() + other.var()) / 2, _LEAST_VARIANCE)
     slope = max((other.mean() - own.mean()) / variance, _LEAST_SLOPE)
+    threshold = max(np.quantile(other, passed) - odds / slope, np.quantile(own, 1 - _LOST_WORDS))
     return NoWordRule(float(threshold), float(slope), word_weight)
 
 

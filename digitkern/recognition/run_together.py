@@ -38,8 +38,8 @@ def with_fluent_parts(
 
 
 def _doubtful_groups(model: Model, cut: Scored) -> Iterator[tuple[Ints, float, float]]:
-    """Rows of sounds that are too long for one word, or long enough for two and unlike any, or that
-    have hardly a pause between them. Each comes with the times that it has to itself."""
+    """Rows of sounds that may be speech, and are too long for one word, or long enough for two and
+    unlike any, or have hardly a pause between them. Each comes with the times it has alone."""
     (_, times, _), scores = cut
     limits, known = model.frontend.thresholds.pauses, model.scorer.calibration
     lengths = (
@@ -53,8 +53,9 @@ def _doubtful_groups(model: Model, cut: Scored) -> Iterator[tuple[Ints, float, f
     doubtful |= np.append(close, False) | np.append(False, close)
     together = doubtful[1:] & doubtful[:-1] & (gaps < limits.phrase_gap)
     edges = np.concatenate([[0], (times[1:, 0] + times[:-1, 1]) / 2, [np.inf]])
+    speech = scores.no_word < model.frontend.thresholds.no_word.no_speech
     for group in np.split(np.arange(len(times)), 1 + np.flatnonzero(~together)):
-        if doubtful[group].any():
+        if doubtful[group].any() and speech[group].any():
             start = max(edges[group[0]], times[group[0], 0] - limits.phrase_context)
             yield (
                 group,

@@ -38,9 +38,6 @@ _CALIBRATION_SCORES = 150_000  # recordings times labels
 # Of held-out words, by what was held out. The final model has heard every fold, and with more
 # speakers it loses about half as many; more takes of the same voices change less.
 _REJECTED_SHARE = {"speakers": 0.125, "recordings": 0.05}
-# On an encoder's frames, with a few training voices, a stranger's word scores well for its own
-# class. A low score then says more about a real bark than the made-up sounds' class does.
-_ENCODER_WORD_WEIGHT, _ENOUGH_VOICES = 2.0, 4
 
 
 class _Examples(NamedTuple):
@@ -102,9 +99,7 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
         words = held_out[spoken]
         if not spoken.all():
             speakers = len(set(vectors.index.speakers.tolist()))
-            trusted = wide and speakers >= _ENOUGH_VOICES
-            trust = _ENCODER_WORD_WEIGHT if trusted else rejection.WORD_WEIGHT
-            rule = rejection.fit_no_word(words, held_out[~spoken], speakers, trust)
+            rule = rejection.fit_no_word(words, held_out[~spoken], speakers, wide)
             other = OtherSounds(machines[1], bases[1], rule)
             classifier = dataclasses.replace(classifier, other_sounds=other)
             words = rejection.word_scores(words)
