@@ -12,7 +12,7 @@ import pytest
 from helpers import DIGITKERN, data_dir, demo_rows, recipe
 
 from digitkern.base.errors import UserError
-from digitkern.base.parallel import in_background, in_threads
+from digitkern.base.parallel import in_background, in_threads, pool
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 
@@ -155,3 +155,14 @@ def test_a_worker_leaves_its_parents_garbage_alone():
     with in_background(collect, fork=True) as result:
         assert set(result()) <= {os.getpid()}
     assert collect() == [os.getpid()]
+
+
+def test_a_pool_keeps_its_workers_between_calls_and_names_a_dead_one():
+    with pool(lambda item: (item, os.getpid()), 2) as results:
+        first, second = list(results("abc")), list(results("de"))
+        assert [item for item, _ in first + second] == list("abcde")
+        workers = {worker for _, worker in first}
+        assert workers == {worker for _, worker in second} and os.getpid() not in workers
+        os.kill(min(workers), signal.SIGKILL)
+        with pytest.raises(UserError, match="a worker was killed"):
+            list(results([bytes(3_000_000), bytes(3_000_001)]))

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import io
 import logging
 import os
 import pickle
@@ -10,12 +11,14 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from digitkern.base.errors import UserError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Mapper = Callable[[Sequence[Item]], Iterator[Result]]
 
 _PIPE_BYTES = 1 << 20
 _PR_SET_PDEATHSIG = 1
@@ -65,17 +68,27 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], jobs: int)
 def in_processes(
     work: Callable[[Item], Result], items: Sequence[Item], jobs: int
 ) -> Iterator[Result]:
-    """`work` on each item in forked workers, yielding results in order.
+    """`work` on each item in forked workers, yielding results in order."""
 
-    A worker blocks on its pipe until its last result is read, which bounds memory. The kernel
-    kills it when its parent ends, however that happens. Forking is only safe on Linux.
+    def at(place: int) -> Result:
+        return work(items[place])
+
+    with pool(at, min(jobs, len(items))) as results:
+        yield from results(range(len(items)))
+
+
+@contextlib.contextmanager
+def pool(work: Callable[[Item], Result], jobs: int) -> Iterator[Mapper[Item, Result]]:
+    """Gives a function like `in_processes`, for items that can be pickled. Its calls share their
+    workers, which spares each the faults on fresh memory. Read one's results before the next.
+
+    Forking is only safe on Linux.
     """
-    jobs = min(jobs, len(items))
     if jobs <= 1 or sys.platform != "linux":
-        yield from map(work, items)
+        yield partial(map, work)
         return
-    with _workers(work, items, jobs) as results:
-        yield from results
+    with _workers(work, jobs) as results:
+        yield results
 
 
 @contextlib.contextmanager
@@ -92,40 +105,56 @@ def in_background(work: Callable[[], Result], fork: bool) -> Iterator[Callable[[
         logging.disable(logging.INFO)  # its progress would be written over the caller's
         return work()
 
-    with _workers(quietly, [None], 1) as results:
-        yield results.__next__
+    with _workers(quietly, 1) as results:
+        yield results([None]).__next__
 
 
 @contextlib.contextmanager
-def _workers(
-    work: Callable[[Item], Result], items: Sequence[Item], jobs: int
-) -> Iterator[Iterator[Result]]:
-    import fcntl
+def _workers(work: Callable[[Item], Result], jobs: int) -> Iterator[Mapper[Item, Result]]:
+    """A worker blocks on its pipe until its last result is read, which bounds memory. The kernel
+    kills it when its parent ends, however that happens."""
+    channels: list[tuple[BinaryIO, BinaryIO]] = []
+    parent = os.getpid()
 
-    readers: list[BinaryIO] = []
-    workers, parent = [], os.getpid()
-    try:
-        for job in range(jobs):
-            read_end, write_end = os.pipe()
-            readers.append(open(read_end, "rb"))  # noqa: SIM115
-            with contextlib.suppress(OSError):  # a user's pipes have a total allowance
-                fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    def results(items: Sequence[Item]) -> Iterator[Result]:
+        for job, (requests, _) in enumerate(channels):
+            with contextlib.suppress(BrokenPipeError):  # a dead worker shows when it is read
+                _send(items[job::jobs], requests)
+        return (_receive(channels[index % jobs][1]) for index in range(len(items)))
+
+    with contextlib.ExitStack() as stack:
+        for _ in range(jobs):
+            (orders, requests), (answers, replies) = _pipe(stack), _pipe(stack)
+            channels.append((requests, answers))
             # Python would swallow an interrupt that came during its hooks around the fork.
             blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
             try:
                 if not (worker := os.fork()):
-                    _serve(work, items[job::jobs], write_end, parent)
-                workers.append(worker)
+                    _serve(work, orders, replies, parent)
+                stack.callback(os.waitpid, worker, 0)
+                stack.callback(os.kill, worker, signal.SIGKILL)
+                orders.close()
+                replies.close()
             finally:
-                os.close(write_end)
                 signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-        yield (_receive(readers[index % jobs]) for index in range(len(items)))
-    finally:
-        for worker in workers:
-            os.kill(worker, signal.SIGKILL)
-            os.waitpid(worker, 0)
-        for reader in readers:
-            reader.close()
+        yield results
+
+
+def _pipe(stack: contextlib.ExitStack) -> tuple[BinaryIO, BinaryIO]:
+    """Its ends for reading and for writing, which the stack closes."""
+    import fcntl
+
+    read_end, write_end = os.pipe()
+    with contextlib.suppress(OSError):  # a user's pipes have a total allowance
+        fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    # Closing the raw file drops what a dead worker did not take, where a flush would fail.
+    writer = io.BufferedWriter(stack.enter_context(io.FileIO(write_end, "w")))
+    return stack.enter_context(open(read_end, "rb")), writer
+
+
+def _send(value: object, writer: BinaryIO) -> None:
+    pickle.dump(value, writer, pickle.HIGHEST_PROTOCOL)
+    writer.flush()
 
 
 def _receive(reader: BinaryIO) -> Any:
@@ -139,7 +168,7 @@ def _receive(reader: BinaryIO) -> Any:
 
 
 def _serve(
-    work: Callable[[Item], Result], items: Sequence[Item], pipe: int, parent: int
+    work: Callable[[Item], Result], orders: BinaryIO, replies: BinaryIO, parent: int
 ) -> NoReturn:
     """A worker's life. It must never return into its copy of the parent's stack."""
     try:
@@ -150,12 +179,11 @@ def _serve(
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         if os.getppid() != parent:  # it ended before the kernel was told
             os._exit(0)
-        with open(pipe, "wb") as writer:
-            try:
-                for item in items:
-                    pickle.dump((work(item), None), writer, pickle.HIGHEST_PROTOCOL)
-                    writer.flush()
-            except Exception as error:
-                pickle.dump((None, error), writer)
+        try:
+            while True:
+                for item in pickle.load(orders):
+                    _send((work(item), None), replies)
+        except Exception as error:
+            _send((None, error), replies)
     finally:
         os._exit(0)

@@ -11,14 +11,14 @@ import dataclasses
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from digitkern.base.arrays import Bools, Floats, Ints, starts_of
 from digitkern.base.errors import UserError
-from digitkern.base.parallel import in_processes
+from digitkern.base.parallel import Mapper, pool
 from digitkern.base.progress import progress
 from digitkern.base.run import Run
 from digitkern.base.settings import HmmSettings
@@ -32,7 +32,8 @@ from digitkern.training.labels import check_labelled, vocabulary
 log = logging.getLogger(__name__)
 
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
-_LATE = 3  # the last passes, which take the perturbed copies too
+_LATE = 3  # the last passes, which take every utterance
+_TAKES = 30  # of each word, which are enough for the other passes
 _DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
 _STATES_A_VALUE = 4  # of those three frames, or else one frame is projected alone
@@ -59,11 +60,18 @@ class HmmStatistics(NamedTuple):
         return HmmStatistics(*map(np.add, self, other))
 
 
+_Task = tuple[AcousticModel, Ints]
+"""A model, and the places of some utterances."""
+
+
 def train_hmm(features: Archive, settings: HmmSettings, run: Run) -> Chain:
     chain = initialise(features, settings, run.seed)
-    with progress("train-hmm", settings.hmm_iters, "pass") as advance:
+    with (
+        pool(partial(_gather, features), run.forks) as workers,
+        progress("train-hmm", settings.hmm_iters, "pass") as advance,
+    ):
         for _ in range(settings.hmm_iters):
-            chain = update(chain, accumulate(chain, features, run))
+            chain = update(chain, _accumulate(chain.need_hmm(), features, workers))
             advance(1)
     return chain
 
@@ -72,9 +80,14 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     """A flat start: each utterance's speech frames are shared equally among its words' states."""
     check_labelled(features.index.ids.tolist(), features.index.labels.tolist(), features.name)
     labels = vocabulary(features.index.labels.tolist(), features.name)
-    data = _for_pass(features, 0, settings)
+    data = features.select(_unperturbed(features))
     numbers = {label: number for number, label in enumerate(labels)}
     texts = [[numbers[word] for word in text.split()] for text in data.index.labels.tolist()]
+    counts = np.bincount(np.concatenate(texts), minlength=len(labels))
+    fluent = features.whole and bool((features.index.copies == 0).any())
+    pairs = bigrams.log_ratios(texts if fluent else (), len(labels)).astype(np.float32)
+    enough = _enough(data.index.draws(seed), texts, counts)
+    data, texts = data.select(enough), list(compress(texts, enough))
     order = np.argsort(data.index.draws(seed), kind="stable")
     sample = data.select(order[: np.searchsorted(data.lengths[order].cumsum(), _SAMPLE_FRAMES) + 1])
     frames = sample.matrix()
@@ -88,7 +101,6 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     speech = _speech_frames(projected)
 
     lengths = _word_lengths(texts, [int(each.sum()) for each in speech], len(labels))
-    counts = np.bincount(np.concatenate(texts), minlength=len(labels))
     shift = features.chain.frame_shift
     states = state_counts(lengths, shift, settings)
     flat = hmm.single_gaussians(states, np.zeros((states.sum(), projection.shape[1])))
@@ -97,7 +109,6 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     for piece in data.pieces_of(_PIECE_FRAMES):
         expanded = gmm.expand((piece.matrix() - centre) @ projection)
         sums += hmm.accumulate(flat, expanded, np.concatenate(list(islice(shared, len(piece)))))
-    fluent = features.whole and bool((features.index.copies == 0).any())
     model = AcousticModel(
         settings,
         labels,
@@ -107,7 +118,7 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
         projection,
         np.column_stack([np.log(lengths), np.full(len(labels), 2 * _LEAST_SPREAD)]),
         np.maximum(counts, 1),
-        bigrams.log_ratios(texts if fluent else (), len(labels)).astype(np.float32),
+        pairs,
         shift,
         passes=0,
         fluent=fluent,
@@ -150,24 +161,39 @@ def _shared_equally(text: Sequence[int], speech: Bools, states: Ints) -> Ints:
     return shared
 
 
-def _for_pass(features: Archive, done: int, settings: HmmSettings) -> Archive:
+def _unperturbed(features: Archive) -> Bools:
+    return np.asarray(features.index.copies <= features.index.copies.min(initial=100))
+
+
+def _enough(draws: Floats, texts: Sequence[Sequence[int]], counts: Ints) -> Bools:
+    """Which utterances make a sample with enough of each word; a rare one loses none."""
+    said = counts.tolist()
+    return np.asarray(draws * [min(said[word] for word in text) for text in texts] < _TAKES)
+
+
+def _for_pass(model: AcousticModel, features: Archive) -> Ints:
     """Perturbed copies join in only where they count: for the projection, and at the end."""
-    late = done == _RESHAPE - 1 or done >= settings.hmm_iters - _LATE
-    return (
-        features
-        if late
-        else features.select(features.index.copies <= features.index.copies.min(initial=100))
-    )
+    left = model.settings.hmm_iters - model.passes
+    if model.passes == _RESHAPE - 1 or left <= 1:
+        return np.arange(len(features))
+    chosen = _unperturbed(features)
+    if left > _LATE:
+        draws = features.index.draws(model.passes)
+        chosen &= _enough(draws, transcripts(model, features), model.counts)
+    return np.flatnonzero(chosen)
 
 
 def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
-    model = chain.need_hmm()
-    data = _for_pass(features, model.passes, model.settings)
-    total = blank(model)
-    pieces = list(map(data.select, families(data, _PIECE_FRAMES)))
-    for part in in_processes(partial(_gather, model), pieces, run.forks):
-        total += part
-    return total
+    with pool(partial(_gather, features), run.forks) as workers:
+        return _accumulate(chain.need_hmm(), features, workers)
+
+
+def _accumulate(
+    model: AcousticModel, features: Archive, workers: Mapper[_Task, HmmStatistics]
+) -> HmmStatistics:
+    places = _for_pass(model, features)
+    tasks = [(model, places[own]) for own in families(features.select(places), _PIECE_FRAMES)]
+    return sum(workers(tasks), blank(model))
 
 
 def blank(model: AcousticModel) -> HmmStatistics:
@@ -190,16 +216,15 @@ def _context(model: AcousticModel) -> Ints:
     return np.array([-reach, 0, reach] if enough and model.fluent else [0])
 
 
-def _gather(model: AcousticModel, piece: Archive) -> HmmStatistics:
+def _gather(features: Archive, task: _Task) -> HmmStatistics:
+    model, piece = task[0], features.select(task[1])
     hmms, gathered = model.hmms, blank(model)
     sequences, texts = list(piece.sequences()), transcripts(model, piece)
     utterances = list(map(model.project, sequences))
     if not (found := alignments(model, piece, utterances, texts)):
         return gathered
     states, spans, scores = map(np.concatenate, zip(*found.values(), strict=True))
-    gathered.sums[:] = hmm.accumulate(
-        hmms, np.concatenate([utterances[at] for at in found]), states
-    )
+    sums = hmm.accumulate(hmms, np.concatenate([utterances[at] for at in found]), states)
     gathered.likelihood[:] = scores.sum(dtype=np.float64)
     powers = np.log(spans[:, 1:] - spans[:, :1]) ** np.arange(3)
     np.add.at(gathered.durations, np.concatenate([texts[at] for at in found]), powers)
@@ -210,7 +235,7 @@ def _gather(model: AcousticModel, piece: Archive) -> HmmStatistics:
         present, firsts = np.unique(states[order], return_index=True)
         gathered.state_sums[present] = np.add.reduceat(frames, firsts)
         gathered.products[:] = frames.T @ frames
-    return gathered
+    return gathered._replace(sums=sums)
 
 
 def update(chain: Chain, statistics: HmmStatistics) -> Chain:
