@@ -210,3 +210,14 @@ def test_a_users_noise_gets_into_some_copies():
 def test_impossible_settings_are_refused_by_name(settings):
     with pytest.raises(SettingError, match=next(iter(settings)).replace("_", "-")):
         FrontEnd.build(FeatureSettings(**settings))
+
+
+def test_an_encoders_copies_fluctuate_as_a_real_sum_of_sounds_does():
+    """Powers that are merely added would vary a good deal less."""
+    frontend = FrontEnd.build(FeatureSettings())
+    perturber, rng = Perturber(FeatureSettings().for_encoder()), np.random.default_rng(0)
+    one, other = rng.standard_normal((2, 10 * RATE), np.float32)
+    mixed = perturber._mixed(frontend.spectrum(one), frontend.spectrum(other), rng)
+    ours, real = (np.log(power[:, 5:-5]) for power in (mixed, frontend.spectrum(one + other)))
+    assert (ours - real).mean() == pytest.approx(0, abs=0.03)
+    assert ours.std(axis=0).mean() == pytest.approx(real.std(axis=0).mean(), rel=0.03)

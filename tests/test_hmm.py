@@ -16,6 +16,7 @@ from digitkern.decoding.grammars import AnyWords
 from digitkern.decoding.search import search
 from digitkern.numerics import bigrams, hmm, lda, viterbi
 from digitkern.numerics.gmm import expand
+from digitkern.training.hmm import _enough
 
 
 def exact(values):
@@ -275,3 +276,10 @@ def test_silence_and_a_few_frames_give_no_words():
         toy_model([[8, 16, 24]]), [np.zeros((n, 1)) for n in (1, 50)]
     ):
         assert spans.shape == (0, 2) and scores.shape == (0, 1)
+
+
+def test_early_passes_sample_the_common_words_and_keep_every_rare_one():
+    texts = [[0]] * 3000 + [[0, 1]] * 20
+    draws = np.random.default_rng(0).random(len(texts))
+    chosen = _enough(draws, texts, np.array([3020, 20]))
+    assert chosen[3000:].all() and 15 < chosen[:3000].sum() < 45

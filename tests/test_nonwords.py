@@ -86,6 +86,17 @@ def test_fewer_speakers_leave_more_room_for_strangers(speakers, passed):
     assert rule.slope == pytest.approx(log_ratio[1] - log_ratio[0], rel=0.03)
 
 
+def test_an_encoder_is_stricter_with_sounds_once_it_has_heard_enough_voices():
+    rng = np.random.default_rng(0)
+    words, other = scores(rng.normal(-4, 1.5, 20000)), scores(rng.normal(6, 1.5, 20000))
+
+    def passed(speakers, wide):
+        rule = rejection.fit_no_word(words, other, speakers, wide)
+        return (rejection.no_word_log_odds(other, rule) < 0).mean()
+
+    assert passed(4, True) < 0.8 * passed(4, False) and passed(3, True) == passed(3, False)
+
+
 def test_words_that_resemble_the_made_up_sounds_are_still_accepted():
     rng = np.random.default_rng(0)
     words, other = scores(rng.normal(5, 1, 1000)), scores(rng.normal(4, 1, 600))

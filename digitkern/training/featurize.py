@@ -145,12 +145,17 @@ class Featurizer:
         return dataclasses.replace(archive, whole=True)
 
 
+def spliced_takes(labels: int) -> int:
+    """How often each of this many words is said in the made-up strings."""
+    return max(6, min(_SPLICED_TAKES, _MOST_SPLICED // labels))
+
+
 def _strings_to_splice(words: Index, seed: int) -> list[list[str]]:
     """The ids of each string's words. Every label is used equally, a scarce take more than once."""
     words = words[words.copies == 0]
     words = words[np.argsort(words.draws(seed), kind="stable")]
     labels = np.unique(words.labels)
-    each = max(6, min(_SPLICED_TAKES, _MOST_SPLICED // len(labels)))
+    each = spliced_takes(len(labels))
     chosen = np.concatenate(
         [np.resize(np.flatnonzero(words.labels == label), each) for label in labels]
     )

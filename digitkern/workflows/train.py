@@ -27,7 +27,13 @@ from digitkern.store import hdf
 from digitkern.store.archives import read_archives
 from digitkern.training.align import align
 from digitkern.training.embed import embed
-from digitkern.training.featurize import Featurizer, build_frontend, has_strings, read_noises
+from digitkern.training.featurize import (
+    Featurizer,
+    build_frontend,
+    has_strings,
+    read_noises,
+    spliced_takes,
+)
 from digitkern.training.gmm import train_gmm
 from digitkern.training.hmm import train_hmm
 from digitkern.training.labels import check_labelled, check_pairs, vocabulary
@@ -35,9 +41,9 @@ from digitkern.workflows.sharding import share
 
 log = logging.getLogger(__name__)
 
-# Of the words' frames to the spliced strings'. Between these, the HMMs take about as long as the
-# stages before the SVM.
-_OVERLAP_RATIOS = (3.5, 10)
+# Of the words and their copies to the spliced words. Between these, the HMMs take about as long as
+# the stages before the SVM.
+_OVERLAP_RATIOS = (4, 12)
 
 
 @dataclass(frozen=True)
@@ -167,17 +173,20 @@ def train_with_splices(
     """
     if not (featurizer and recipe.system.splice and not features.whole and len(features)):
         return train(features, recipe, run)
-    splices = featurizer.splices(features.index, corpus.utterances, Spool, run)
-    splices = dataclasses.replace(splices, name=features.name)
-    ratio = float(features.lengths.sum() / max(1, splices.lengths.sum()))
+
+    def hmms(own: Run) -> AcousticModel | None:
+        splices = featurizer.splices(features.index, corpus.utterances, Spool, own)
+        return train_hmm(dataclasses.replace(splices, name=features.name), recipe.hmm, own).hmm
+
+    labels = len(set(features.index.labels.tolist()))
+    ratio = len(features) / (labels * spliced_takes(labels))
     if ratio < _OVERLAP_RATIOS[0]:  # one core would still be at them long after the other stages
-        hmms = train_hmm(splices, recipe.hmm, run).hmm
-        del splices
-        return _with_hmm(train(features, recipe, run), hmms)
+        hmm = hmms(run)
+        return _with_hmm(train(features, recipe, run), hmm)
     alone = dataclasses.replace(run, jobs=1)
     others = dataclasses.replace(run, jobs=max(1, run.jobs - (ratio < _OVERLAP_RATIOS[1])))
-    with in_background(partial(train_hmm, splices, recipe.hmm, alone), run.forks > 1) as chain:
-        return _with_hmm(train(features, recipe, run, others), chain().hmm)
+    with in_background(partial(hmms, alone), run.forks > 1) as result:
+        return _with_hmm(train(features, recipe, run, others), result())
 
 
 def _with_hmm(model: Model, hmm: AcousticModel | None) -> Model:
