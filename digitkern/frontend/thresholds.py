@@ -104,6 +104,8 @@ class NoWordThresholds:
     faint: float = 4.5  # added where nothing in the span passes the sure contrast
     excused: float = 0.4  # of a low score, for a word that runs into its neighbours
     no_speech: float = 2.0  # a sound with higher odds is not searched for words run together
+    sure_odds: float = 6.0  # nor is a recording with higher ones searched for a word, unless
+    hiding_contrast: float = 20.0  # something in it is this loud, and so could have hidden one
     # Other words may be said around a valid answer. These are added to the answer's log odds:
     within: float = -6.0  # for each word that is passed over inside it
     beside: float = -1.5  # and for each one outside it, if none is clearly foreign
@@ -122,4 +124,5 @@ class Thresholds:
     no_word: NoWordThresholds = NoWordThresholds()
 
 
-FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5))  # it sets foreign words lower
+# An encoder sets foreign words lower, and is surer of what is speech.
+FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5, no_speech=1.0))

@@ -131,6 +131,9 @@ class Lattices:
         doubtful = item.pause > limits.pause or item.duration > _OVERLONG * limits.duration
         if not (self.model.knows_other_sounds and item.contrast and (doubtful or no_word > 0)):
             return word
+        bounds = self.model.frontend.thresholds.no_word
+        if no_word > bounds.sure_odds and item.contrast < bounds.hiding_contrast:
+            return word
         windows = (_Window(0, *each) for each in pauses.windows([power], self.model.frontend))
         string = self._string(item, self._in_windows(windows)[0].parts)
         # A string needs more evidence, which a word drawn out by noise or an echo may lack.

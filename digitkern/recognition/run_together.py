@@ -53,7 +53,7 @@ def _doubtful_groups(model: Model, cut: Scored) -> Iterator[tuple[Ints, float, f
     doubtful |= np.append(close, False) | np.append(False, close)
     together = doubtful[1:] & doubtful[:-1] & (gaps < limits.phrase_gap)
     edges = np.concatenate([[0], (times[1:, 0] + times[:-1, 1]) / 2, [np.inf]])
-    speech = scores.no_word < model.frontend.thresholds.no_word.no_speech
+    speech = _in_fluent_speech(model, cut)[1].no_word < model.frontend.thresholds.no_word.no_speech
     for group in np.split(np.arange(len(times)), 1 + np.flatnonzero(~together)):
         if doubtful[group].any() and speech[group].any():
             start = max(edges[group[0]], times[group[0], 0] - limits.phrase_context)
