@@ -125,4 +125,4 @@ class Thresholds:
 
 
 # An encoder sets foreign words lower, and is surer of what is speech.
-FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5, no_speech=1.0))
+FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5, no_speech=-1.0))
