@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import threadpoolctl
 from helpers import ROOT
+from numpy._core._multiarray_umath import __cpu_features__
 from safetensors.numpy import save, save_file
 from scipy.special import erf
 
@@ -90,6 +91,14 @@ def test_frames_do_not_depend_on_the_batch(tiny):
         for together, expected in zip(encode(tiny, inputs), alone, strict=True):
             np.testing.assert_allclose(together, expected, atol=5e-4)
     assert encode(tiny, []) == []
+
+
+@pytest.mark.skipif(not __cpu_features__.get("AVX2"), reason="the processor lacks AVX2")
+def test_frames_do_not_depend_on_the_batch_with_the_kernels_for_avx2():
+    """They round a row by its place, which those for AVX-512 do not."""
+    test = f"{__file__}::{test_frames_do_not_depend_on_the_batch.__name__}"
+    environment = os.environ | {"OPENBLAS_CORETYPE": "Haswell"}
+    subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=environment, check=True)
 
 
 @pytest.mark.parametrize("workers", [in_threads, in_processes])

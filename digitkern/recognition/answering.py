@@ -79,9 +79,8 @@ class Answerer:
         """Those on the best path, whatever the grammar."""
         if not lattice.is_string:
             return np.arange(1)
-        return best_spans(
-            lattice.spans.nodes, self._totals(lattice, self._doubts(lattice)).max(axis=1)
-        )
+        totals = self._totals(lattice, self._doubts(lattice))
+        return best_spans(lattice.spans.nodes, totals.max(axis=1))
 
     def _single(self, lattice: Lattice) -> Answer:
         totals = self._totals(lattice)

@@ -10,6 +10,7 @@ Shapes: frames of F values, projected J at a time to D; W words; S states and G 
 import dataclasses
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from itertools import compress, islice
 from typing import NamedTuple
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
 _LATE = 3  # the last passes, which take every utterance
-_TAKES = 30  # of each word, which are enough for the other passes
+_TAKES, _TAKES_A_GAUSSIAN = 30, 3.75  # of each word, which are enough for the other passes
 _DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
 _STATES_A_VALUE = 4  # of those three frames, or else one frame is projected alone
@@ -67,7 +68,7 @@ _Task = tuple[AcousticModel, Ints]
 def train_hmm(features: Archive, settings: HmmSettings, run: Run) -> Chain:
     chain = initialise(features, settings, run.seed)
     with (
-        pool(partial(_gather, features), run.forks) as workers,
+        _gatherers(features, run) as workers,
         progress("train-hmm", settings.hmm_iters, "pass") as advance,
     ):
         for _ in range(settings.hmm_iters):
@@ -86,7 +87,7 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     counts = np.bincount(np.concatenate(texts), minlength=len(labels))
     fluent = features.whole and bool((features.index.copies == 0).any())
     pairs = bigrams.log_ratios(texts if fluent else (), len(labels)).astype(np.float32)
-    enough = _enough(data.index.draws(seed), texts, counts)
+    enough = _enough(data.index.draws(seed), texts, counts, settings)
     data, texts = data.select(enough), list(compress(texts, enough))
     order = np.argsort(data.index.draws(seed), kind="stable")
     sample = data.select(order[: np.searchsorted(data.lengths[order].cumsum(), _SAMPLE_FRAMES) + 1])
@@ -165,10 +166,13 @@ def _unperturbed(features: Archive) -> Bools:
     return np.asarray(features.index.copies <= features.index.copies.min(initial=100))
 
 
-def _enough(draws: Floats, texts: Sequence[Sequence[int]], counts: Ints) -> Bools:
+def _enough(
+    draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, settings: HmmSettings
+) -> Bools:
     """Which utterances make a sample with enough of each word; a rare one loses none."""
-    said = counts.tolist()
-    return np.asarray(draws * [min(said[word] for word in text) for text in texts] < _TAKES)
+    said, takes = counts.tolist(), max(_TAKES, _TAKES_A_GAUSSIAN * settings.hmm_gauss)
+    rarest = [min((said[word] for word in text), default=0) for text in texts]
+    return np.asarray(draws * rarest < takes)
 
 
 def _for_pass(model: AcousticModel, features: Archive) -> Ints:
@@ -179,13 +183,18 @@ def _for_pass(model: AcousticModel, features: Archive) -> Ints:
     chosen = _unperturbed(features)
     if left > _LATE:
         draws = features.index.draws(model.passes)
-        chosen &= _enough(draws, transcripts(model, features), model.counts)
+        chosen &= _enough(draws, transcripts(model, features), model.counts, model.settings)
     return np.flatnonzero(chosen)
 
 
 def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
-    with pool(partial(_gather, features), run.forks) as workers:
+    with _gatherers(features, run) as workers:
         return _accumulate(chain.need_hmm(), features, workers)
+
+
+def _gatherers(features: Archive, run: Run) -> AbstractContextManager[Mapper[_Task, HmmStatistics]]:
+    pieces = 1 + int(features.lengths.sum()) // _PIECE_FRAMES
+    return pool(partial(_gather, features), min(run.forks, pieces))
 
 
 def _accumulate(
