@@ -152,7 +152,8 @@ def official(fit: Trainer, out: Outcomes, quick: bool) -> None:
 
 
 def unseen(fit: Trainer, out: Outcomes, quick: bool, work: Path) -> None:
-    rng = np.random.default_rng(0)
+    rng, more = np.random.default_rng(0), np.random.default_rng(1 + fit.run.seed)
+    further: Outcomes = defaultdict(list)
     for speaker in speakers_of(fit.corpus.utterances):
         own = [u for u in fit.corpus.utterances if u.speaker == speaker]
         recognizer = fit(lambda u, s=speaker: u.speaker != s)
@@ -187,13 +188,19 @@ def unseen(fit: Trainer, out: Outcomes, quick: bool, work: Path) -> None:
         out["FSDD unseen, strings: word error"] += answers
         out["FSDD unseen, strings: calibration error"] += answers
         valid_answers(recognizer, own, out, rng)
+        account_numbers(recognizer, own, 80, further, more)
+    out.update({f"{name}, further numbers": found for name, found in further.items()})
 
 
-def valid_answers(
-    recognizer: Recognizer, takes: Sequence[Utterance], out: Outcomes, rng: np.random.Generator
+def account_numbers(
+    recognizer: Recognizer,
+    takes: Sequence[Utterance],
+    count: int,
+    out: Outcomes,
+    rng: np.random.Generator,
 ) -> None:
     """The same spoken numbers against lists that hold them, lack them, or hold a near miss."""
-    numbers = [random_digits(10, rng) for _ in range(20)]
+    numbers = [random_digits(10, rng) for _ in range(count)]
     sounds = [spliced(takes, number, rng) for number in numbers]
     others = [f"{number:010d}" for number in rng.integers(10**10, size=LISTED - len(numbers))]
     near = [[*number] for number in numbers]
@@ -207,6 +214,11 @@ def valid_answers(
     answers = heard(recognizer, sounds, choices=others + list(map("".join, near)))
     out["One digit from a listed number: accepted"] += [a.text != "<unk>" for a in answers]
 
+
+def valid_answers(
+    recognizer: Recognizer, takes: Sequence[Utterance], out: Outcomes, rng: np.random.Generator
+) -> None:
+    account_numbers(recognizer, takes, 20, out, rng)
     cards = [conditions.with_check_digit(random_digits(15, rng)) for _ in range(10)]
     sounds = [spliced(takes, card, rng) for card in cards]
     out["Card numbers, with no check"] += heard(recognizer, sounds, sequence=True)

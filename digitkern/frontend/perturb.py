@@ -158,7 +158,11 @@ class Perturber:
         speeds = 21.5 + 18.5 * np.sin(times * rng.uniform(0.3, 1, 4) + rng.uniform(0, 2 * np.pi, 4))
         drift = np.abs(np.sin(0.45 * times)) * np.sin(speeds.cumsum(axis=0) * self._shift)
         swells = np.exp(drift.astype(np.float32) @ self._swells)
-        return np.asarray(swells * power_spectrum(self._white(len(times), rng), self._settings))
+        if self._pretrained:
+            return np.asarray(swells * power_spectrum(self._white(len(times), rng), self._settings))
+        # Cepstra fit strangers a little better after this than after real noise.
+        swells *= rng.standard_exponential(swells.shape, np.float32)
+        return np.asarray(swells * emphasis_gain(self._settings))
 
     @cached_property
     def _interference(self) -> Floats:

@@ -101,7 +101,7 @@ class NoWordThresholds:
     reach: float = 1.5  # the spans this near are its neighbours
     neighbours: float = 0.75  # the share of their mean log odds that is added: speech comes in rows
     most_odds: float = 10.0  # that one neighbour counts for
-    faint: float = 4.5  # added where nothing in the span passes the sure contrast
+    faint: float = 6.0  # added where nothing in the span passes the sure contrast
     excused: float = 0.4  # of a low score, for a word that runs into its neighbours
     no_speech: float = 2.0  # a sound with higher odds is not searched for words run together
     sure_odds: float = 6.0  # nor is a recording with higher ones searched for a word, unless
@@ -125,4 +125,4 @@ class Thresholds:
 
 
 # An encoder sets foreign words lower, and is surer of what is speech.
-FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5, no_speech=-1.0))
+FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5, faint=4.5, no_speech=-1.0))

@@ -34,7 +34,9 @@ log = logging.getLogger(__name__)
 
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
 _LATE = 3  # the last passes, which take every utterance
-_TAKES, _TAKES_A_GAUSSIAN = 30, 3.75  # of each word, which are enough for the other passes
+# Of each word, which are enough for the other passes: in real strings, and in made-up ones.
+_TAKES, _SPLICED_TAKES = 100, 30
+_USUAL_GAUSSIANS = 8  # in a state; more of them need more takes
 _DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
 _STATES_A_VALUE = 4  # of those three frames, or else one frame is projected alone
@@ -87,7 +89,7 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     counts = np.bincount(np.concatenate(texts), minlength=len(labels))
     fluent = features.whole and bool((features.index.copies == 0).any())
     pairs = bigrams.log_ratios(texts if fluent else (), len(labels)).astype(np.float32)
-    enough = _enough(data.index.draws(seed), texts, counts, settings)
+    enough = _enough(data.index.draws(seed), texts, counts, _takes(settings, fluent))
     data, texts = data.select(enough), list(compress(texts, enough))
     order = np.argsort(data.index.draws(seed), kind="stable")
     sample = data.select(order[: np.searchsorted(data.lengths[order].cumsum(), _SAMPLE_FRAMES) + 1])
@@ -166,11 +168,13 @@ def _unperturbed(features: Archive) -> Bools:
     return np.asarray(features.index.copies <= features.index.copies.min(initial=100))
 
 
-def _enough(
-    draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, settings: HmmSettings
-) -> Bools:
-    """Which utterances make a sample with enough of each word; a rare one loses none."""
-    said, takes = counts.tolist(), max(_TAKES, _TAKES_A_GAUSSIAN * settings.hmm_gauss)
+def _takes(settings: HmmSettings, fluent: bool) -> float:
+    return (_TAKES if fluent else _SPLICED_TAKES) * max(1, settings.hmm_gauss / _USUAL_GAUSSIANS)
+
+
+def _enough(draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, takes: float) -> Bools:
+    """Which utterances make a sample with about this many of each word; a rare one loses none."""
+    said = counts.tolist()
     rarest = [min((said[word] for word in text), default=0) for text in texts]
     return np.asarray(draws * rarest < takes)
 
@@ -182,8 +186,8 @@ def _for_pass(model: AcousticModel, features: Archive) -> Ints:
         return np.arange(len(features))
     chosen = _unperturbed(features)
     if left > _LATE:
-        draws = features.index.draws(model.passes)
-        chosen &= _enough(draws, transcripts(model, features), model.counts, model.settings)
+        draws, takes = features.index.draws(model.passes), _takes(model.settings, model.fluent)
+        chosen &= _enough(draws, transcripts(model, features), model.counts, takes)
     return np.flatnonzero(chosen)
 
 
