@@ -33,9 +33,9 @@ from digitkern.training.labels import check_labelled, vocabulary
 log = logging.getLogger(__name__)
 
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
-_LATE = 3  # the last passes, which take every utterance
-# Of each word, which are enough for the other passes: in real strings, and in made-up ones.
-_TAKES, _SPLICED_TAKES = 100, 30
+_LATE = 3  # the last passes, which take every utterance and its perturbed copies
+_TAKES = 30  # of each word, which are enough for the other passes
+_FEW_WORDS = 4000  # but real strings with no more words than this are all taken
 _USUAL_GAUSSIANS = 8  # in a state; more of them need more takes
 _DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
@@ -89,7 +89,7 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     counts = np.bincount(np.concatenate(texts), minlength=len(labels))
     fluent = features.whole and bool((features.index.copies == 0).any())
     pairs = bigrams.log_ratios(texts if fluent else (), len(labels)).astype(np.float32)
-    enough = _enough(data.index.draws(seed), texts, counts, _takes(settings, fluent))
+    enough = _enough(data.index.draws(seed), texts, counts, settings, fluent)
     data, texts = data.select(enough), list(compress(texts, enough))
     order = np.argsort(data.index.draws(seed), kind="stable")
     sample = data.select(order[: np.searchsorted(data.lengths[order].cumsum(), _SAMPLE_FRAMES) + 1])
@@ -168,27 +168,24 @@ def _unperturbed(features: Archive) -> Bools:
     return np.asarray(features.index.copies <= features.index.copies.min(initial=100))
 
 
-def _takes(settings: HmmSettings, fluent: bool) -> float:
-    return (_TAKES if fluent else _SPLICED_TAKES) * max(1, settings.hmm_gauss / _USUAL_GAUSSIANS)
-
-
-def _enough(draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, takes: float) -> Bools:
-    """Which utterances make a sample with about this many of each word; a rare one loses none."""
-    said = counts.tolist()
+def _enough(
+    draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, settings: HmmSettings, fluent: bool
+) -> Bools:
+    """Which utterances make a sample with enough of each word; a rare one loses none."""
+    if fluent and counts.sum() <= _FEW_WORDS:
+        return np.ones(len(texts), bool)
+    said, takes = counts.tolist(), _TAKES * max(1, settings.hmm_gauss / _USUAL_GAUSSIANS)
     rarest = [min((said[word] for word in text), default=0) for text in texts]
     return np.asarray(draws * rarest < takes)
 
 
 def _for_pass(model: AcousticModel, features: Archive) -> Ints:
-    """Perturbed copies join in only where they count: for the projection, and at the end."""
-    left = model.settings.hmm_iters - model.passes
-    if model.passes == _RESHAPE - 1 or left <= 1:
+    """Everything joins in only where it counts: for the projection, and at the end."""
+    if model.passes == _RESHAPE - 1 or model.passes >= model.settings.hmm_iters - _LATE:
         return np.arange(len(features))
-    chosen = _unperturbed(features)
-    if left > _LATE:
-        draws, takes = features.index.draws(model.passes), _takes(model.settings, model.fluent)
-        chosen &= _enough(draws, transcripts(model, features), model.counts, takes)
-    return np.flatnonzero(chosen)
+    draws, texts = features.index.draws(model.passes), transcripts(model, features)
+    enough = _enough(draws, texts, model.counts, model.settings, model.fluent)
+    return np.flatnonzero(_unperturbed(features) & enough)
 
 
 def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
