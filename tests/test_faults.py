@@ -129,12 +129,15 @@ def test_a_closed_pipe_ends_quietly(demo, line):
 
 
 def contents(path):
+    """Every attribute and dataset. h5py's visitor would also check indexes that no read uses."""
+
+    def read(member):
+        if isinstance(member, h5py.Dataset):
+            return member[()].tobytes()
+        return dict(member.attrs), {name: read(each) for name, each in member.items()}
+
     with h5py.File(path) as file:
-        found = dict(file.attrs)
-        file.visititems(
-            lambda n, o: found.update({n: o[()].tobytes()} if isinstance(o, h5py.Dataset) else {})
-        )
-        return found
+        return read(file)
 
 
 @pytest.mark.parametrize("name", ["test.feats.h5", "gmm.h5", "test.emb.h5", "model.h5"])

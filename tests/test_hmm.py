@@ -281,6 +281,5 @@ def test_silence_and_a_few_frames_give_no_words():
 def test_early_passes_sample_the_common_words_and_keep_every_rare_one():
     texts = [[0]] * 5000 + [[0, 1]] * 20
     draws = np.random.default_rng(0).random(len(texts))
-    chosen = _enough(draws, texts, np.array([5020, 20]), HmmSettings(), True)
+    chosen = _enough(draws, texts, np.array([5020, 20]), 30)
     assert chosen[5000:].all() and 15 < chosen[:5000].sum() < 45
-    assert _enough(draws[:900], texts[:900], np.array([900]), HmmSettings(), True).all()

@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
 _LATE = 3  # the last passes, which take every utterance and its perturbed copies
 _TAKES = 30  # of each word, which are enough for the other passes
-_FEW_WORDS = 4000  # but real strings with no more words than this are all taken
+_FEW_WORDS, _FEW_SPLICES = 4000, 100  # up to these, a corpus is not sampled
 _USUAL_GAUSSIANS = 8  # in a state; more of them need more takes
 _DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
@@ -89,7 +89,9 @@ def initialise(features: Archive, settings: HmmSettings, seed: int) -> Chain:
     counts = np.bincount(np.concatenate(texts), minlength=len(labels))
     fluent = features.whole and bool((features.index.copies == 0).any())
     pairs = bigrams.log_ratios(texts if fluent else (), len(labels)).astype(np.float32)
-    enough = _enough(data.index.draws(seed), texts, counts, settings, fluent)
+    enough = _enough(
+        data.index.draws(seed), texts, counts, _takes(features, counts, settings, fluent)
+    )
     data, texts = data.select(enough), list(compress(texts, enough))
     order = np.argsort(data.index.draws(seed), kind="stable")
     sample = data.select(order[: np.searchsorted(data.lengths[order].cumsum(), _SAMPLE_FRAMES) + 1])
@@ -168,13 +170,18 @@ def _unperturbed(features: Archive) -> Bools:
     return np.asarray(features.index.copies <= features.index.copies.min(initial=100))
 
 
-def _enough(
-    draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, settings: HmmSettings, fluent: bool
-) -> Bools:
-    """Which utterances make a sample with enough of each word; a rare one loses none."""
-    if fluent and counts.sum() <= _FEW_WORDS:
-        return np.ones(len(texts), bool)
-    said, takes = counts.tolist(), _TAKES * max(1, settings.hmm_gauss / _USUAL_GAUSSIANS)
+def _takes(features: Archive, counts: Ints, settings: HmmSettings, fluent: bool) -> float:
+    """Of each word, for a sample. Spliced strings that start with one take share their draw."""
+    if features.whole and not fluent:
+        few = len(np.unique(features.index.digests)) <= _FEW_SPLICES
+    else:
+        few = counts.sum() <= _FEW_WORDS
+    return np.inf if few else _TAKES * max(1, settings.hmm_gauss / _USUAL_GAUSSIANS)
+
+
+def _enough(draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, takes: float) -> Bools:
+    """Which utterances make a sample with about this many of each word; a rare one loses none."""
+    said = counts.tolist()
     rarest = [min((said[word] for word in text), default=0) for text in texts]
     return np.asarray(draws * rarest < takes)
 
@@ -184,8 +191,8 @@ def _for_pass(model: AcousticModel, features: Archive) -> Ints:
     if model.passes == _RESHAPE - 1 or model.passes >= model.settings.hmm_iters - _LATE:
         return np.arange(len(features))
     draws, texts = features.index.draws(model.passes), transcripts(model, features)
-    enough = _enough(draws, texts, model.counts, model.settings, model.fluent)
-    return np.flatnonzero(_unperturbed(features) & enough)
+    takes = _takes(features, model.counts, model.settings, model.fluent)
+    return np.flatnonzero(_unperturbed(features) & _enough(draws, texts, model.counts, takes))
 
 
 def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
