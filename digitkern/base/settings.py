@@ -156,6 +156,9 @@ class FeatureSettings(Settings):
     def shift_seconds(self) -> float:
         return self.shift_samples / self.sample_frequency
 
+    def samples_in(self, frames: int) -> int:
+        return (frames - 1) * self.shift_samples + self.frame_samples
+
     @property
     def context_frames(self) -> int:
         return round(self.word_context / self.frame_shift)

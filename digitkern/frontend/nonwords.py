@@ -49,7 +49,7 @@ class _Synthesiser:
         self.context = settings.context_frames
         rate = settings.sample_frequency
         self._top = min(0.48 * rate, 8000)
-        samples = (_TABLE_FRAMES - 1) * settings.shift_samples + settings.frame_samples
+        samples = settings.samples_in(_TABLE_FRAMES)
         self._sines = power_spectrum(_sweep(self._top, rate, samples, harmonics=False), settings)
         self._combs = power_spectrum(
             _sweep(_HIGHEST_PITCH, rate, samples, harmonics=True), settings

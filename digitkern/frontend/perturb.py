@@ -174,8 +174,7 @@ class Perturber:
 
     def _white(self, frames: int, rng: np.random.Generator) -> Floats:
         """Samples. An encoder can tell their spectra from random numbers in each frame and bin."""
-        count = (frames - 1) * self._settings.shift_samples + self._settings.frame_samples
-        return rng.standard_normal(count, np.float32)
+        return rng.standard_normal(self._settings.samples_in(frames), np.float32)
 
 
 def _uniform(rng: np.random.Generator, low: float, high: float) -> float:
