@@ -27,9 +27,10 @@ class Grammar(Protocol):
         """Completes "no likely reading ..."."""
 
 
-_USUALLY_VALID = math.log(10)  # the odds that a caller says what is asked for
-_RIGHT_COUNT = math.log(4)  # lower, as more would drop a fifth digit that was merely unclear
-_MOST_ODDS = math.log(5e4)  # more would turn a clear, invalid number into its valid neighbour
+# A wrong number is worse than none, so a valid answer is taken to be only as likely as all the
+# invalid ones together. Each valid string is then as much likelier as such strings are rare.
+_RIGHT_COUNT = math.log(3)  # more would drop a fifth digit that was merely unclear
+_MOST_ODDS = math.log(5000)  # more would turn a clear, invalid number into its valid neighbour
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Luhn:
         return state[0] == 0 and state[2] == 2
 
     def log_odds(self, length: int) -> float:
-        return _USUALLY_VALID + math.log(10)
+        return math.log(10)
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Choices:
 
     def log_odds(self, length: int) -> float:
         rarity = length * math.log(len(set(self.characters))) - math.log(len(self.strings))
-        return min(_USUALLY_VALID + max(0, rarity), _MOST_ODDS)
+        return min(max(rarity, _RIGHT_COUNT), _MOST_ODDS)
 
 
 @dataclass(frozen=True)

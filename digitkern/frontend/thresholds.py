@@ -90,6 +90,11 @@ class PauseThresholds:
     close_gap: float = 0.06  # between two words' endpoints: they may have been cut at no pause
     two_words: float = 0.6  # of a word's longest takes: two fluent words may be this short
     evidence: float = 1.5  # the most that the classifier's opinion adds or takes
+    # One who pauses after most words seldom runs two together. With a pause after all of them:
+    joining: float = 2.0  # is added to a word for each gap within it
+    habit: float = 9.0  # is taken from the log odds that a sound is several words
+    several: float = 4.5  # those log odds, if its parts score as well as the whole
+    parts: float = 3.0  # and for each spread by which they score better
 
 
 @dataclass(frozen=True)
@@ -106,14 +111,17 @@ class NoWordThresholds:
     no_speech: float = 2.0  # a sound with higher odds is not searched for words run together
     sure_odds: float = 6.0  # nor is a recording with higher ones searched for a word, unless
     hiding_contrast: float = 20.0  # something in it is this loud, and so could have hidden one
-    # Other words may be said around a valid answer. These are added to the answer's log odds:
-    within: float = -6.0  # for each word that is passed over inside it
-    beside: float = -1.5  # and for each one outside it, if none is clearly foreign
-    in_company: float = 8.0  # of the cost of passing over words, beside one that is clearly foreign
-    clearly: float = 1.0  # that is, this many nats below the threshold for --reject
-    own_words: float = 0.8  # which falls as far as this quantile of a string's scores is low
-    slack: float = 0.0  # and by this many spreads
-    firmness: float = 0.25  # a word costs this share more to mend, for each spread above it
+
+
+@dataclass(frozen=True)
+class ChatterThresholds:
+    """Of the words that may be said around a valid answer. Scores are in the model's spreads."""
+
+    level: float = -1.6  # that such words score around, from the typical score
+    below: float = 2.0  # or this far below the answer's words, if that is lower
+    deviation: float = 0.55  # of one word's score from its level
+    around: float = -2.8  # the log odds beforehand that there are any around the answer
+    within: float = -8.0  # and of each one inside it
 
 
 @dataclass(frozen=True)
@@ -122,7 +130,10 @@ class Thresholds:
     endpoints: EndpointThresholds = EndpointThresholds()
     pauses: PauseThresholds = PauseThresholds()
     no_word: NoWordThresholds = NoWordThresholds()
+    chatter: ChatterThresholds = ChatterThresholds()
 
 
 # An encoder sets foreign words lower, and is surer of what is speech.
-FOR_ENCODER = Thresholds(no_word=NoWordThresholds(slack=0.5, faint=4.5, no_speech=-1.0))
+FOR_ENCODER = Thresholds(
+    no_word=NoWordThresholds(faint=4.5, no_speech=-1.0), chatter=ChatterThresholds(level=-2.6)
+)

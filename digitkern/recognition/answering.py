@@ -18,7 +18,7 @@ from digitkern.recognition.model import Model
 from digitkern.recognition.request import Request
 from digitkern.recognition.scorers import SvmScorer
 from digitkern.recognition.span_sources import SpanSource, relative, source_for_strings
-from digitkern.recognition.valid import Doubts
+from digitkern.recognition.valid import foreign_odds
 from digitkern.scoring.answers import Alternative, Answer, Word
 
 NO_SPEECH = "no speech rises above its background"
@@ -58,29 +58,25 @@ class Answerer:
             return answer._replace(words=(), n_best=()).refused(SEVERAL_WORDS)
         return answer._replace(confidence=answer.words[0].confidence, n_best=answer.words[0].n_best)
 
-    def _totals(self, lattice: Lattice, doubts: Doubts | None = None) -> Floats:
+    def _totals(self, lattice: Lattice) -> Floats:
         """(N, C + 1): each word's score on each span, then that of passing over it, in nats."""
         scores, priors = lattice.scores, lattice.spans.priors
         if not lattice.is_string:
             return np.column_stack([relative(self.model, scores.words), scores.no_word])
         words, odds = self.source.weigh(priors, scores.words), scores.no_word
-        if doubts:
+        if self.request.constrained:
             best = np.arange(len(words)), words.argmax(axis=1)
-            odds = np.logaddexp(odds, doubts.foreign_odds[best])
-            words = doubts.firmer(words) if self.request.identifies else words
+            any_word = np.logaddexp.reduce(words, axis=1) - words[best]
+            foreign = foreign_odds(self.model, self.source, lattice)[best]
+            odds = np.logaddexp(odds, foreign + any_word)
         # Passing over a span must not pay better than its best word, or it would be sought out.
         return np.column_stack([words, words.max(axis=1) + odds]) - np.maximum(odds, 0)[:, None]
-
-    def _doubts(self, lattice: Lattice) -> Doubts | None:
-        known = self.model.scorer.calibration if self.request.constrained else None
-        return Doubts(self.model, known, self.source, lattice) if known else None
 
     def best_spans(self, lattice: Lattice) -> Ints:
         """Those on the best path, whatever the grammar."""
         if not lattice.is_string:
             return np.arange(1)
-        totals = self._totals(lattice, self._doubts(lattice))
-        return best_spans(lattice.spans.nodes, totals.max(axis=1))
+        return best_spans(lattice.spans.nodes, self._totals(lattice).max(axis=1))
 
     def _single(self, lattice: Lattice) -> Answer:
         totals = self._totals(lattice)
@@ -108,8 +104,7 @@ class Answerer:
         return dict(zip(self.model.labels, map(int, lattice.scores.details[0]), strict=True))
 
     def _string(self, lattice: Lattice) -> Answer:
-        request, nodes, doubts = self.request, lattice.spans.nodes, self._doubts(lattice)
-        totals = self._totals(lattice, doubts)
+        request, nodes, totals = self.request, lattice.spans.nodes, self._totals(lattice)
         beam = _WIDE_BEAM if request.n_best > 1 else _BEAM
         pairs = self.source.pairs
         free = search(nodes, totals, AnyWords(), beam, max(_WIDTH, 2 * request.n_best), pairs)
@@ -121,23 +116,16 @@ class Answerer:
             return answer.refused(OTHER_SOUND if lattice.item.contrast else NO_SPEECH)
 
         valid = search(nodes, totals, self.grammar, _WIDE_BEAM, _WIDE_WIDTH, pairs)
-        return self._valid(lattice, totals, doubts, valid, self._text(free[0]))
+        return self._valid(lattice, totals, valid, self._text(free[0]))
 
     def _valid(
-        self,
-        lattice: Lattice,
-        totals: Floats,
-        doubts: Doubts | None,
-        valid: list[Hypothesis],
-        heard: str,
+        self, lattice: Lattice, totals: Floats, valid: list[Hypothesis], heard: str
     ) -> Answer:
         """Valid strings are likelier beforehand, but the speaker may still have said another."""
         invalid = math.log(max(1 - sum(math.exp(h.log_probability) for h in valid), 1e-12))
         count = len(self.model.labels)
         weights = [
-            h.log_probability
-            + self.grammar.log_odds(sum(word < count for _, word in h.path))
-            + (doubts.passing_odds(totals, h) if doubts else 0)
+            h.log_probability + self.grammar.log_odds(sum(word < count for _, word in h.path))
             for h in valid
         ]
         total, order = np.logaddexp.reduce([invalid, *weights]), np.argsort(weights)[::-1]
@@ -146,7 +134,9 @@ class Answerer:
         if invalid - total > math.log(0.5):
             said = f"it sounds like {heard!r}" if heard else "no word was heard"
             return answer.refused(f"{said}, and no likely reading {self.grammar.description}")
-        if logs[0] < math.log(0.5) and self.request.identifies:
+        no_word = lattice.scores.no_word
+        picks = any(word == count and no_word[span] < 0 for span, word in ranked[0].path)
+        if logs[0] < math.log(0.5) and (picks or self.request.identifies):
             return answer.refused("it could be more than one valid answer")
         return answer
 

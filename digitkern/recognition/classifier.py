@@ -24,6 +24,9 @@ class Calibration:
     typical: float  # the median top score
     accuracy: float
     held_out: str  # "speakers" or "recordings"
+    # The median cosine of two vectors in one voice; 0 if unknown.
+    same_word: float = 0.0
+    other_word: float = 0.0
 
     @property
     def spread(self) -> float:

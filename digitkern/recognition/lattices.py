@@ -26,6 +26,7 @@ from digitkern.recognition.lattice import (
     no_word_in_context,
 )
 from digitkern.recognition.model import Model
+from digitkern.recognition.repeats import with_repeats
 from digitkern.recognition.run_together import with_fluent_parts
 from digitkern.recognition.scorers import Scores
 from digitkern.recognition.span_sources import HmmSpans, PauseSpans, one_span_each
@@ -106,7 +107,7 @@ class Lattices:
         items = list(piece.index.items())
         scored = self._scored(proposed, [item.contrast for item in items])
         for item, parts in zip(items, scored, strict=True):
-            yield self._string(item, _moved(parts, 0, item.onset))
+            yield self._string(item, _moved(self._finished(parts), 0, item.onset))
 
     def _words(self, items: Sequence[Item], scores: Sequence[Scores]) -> list[Lattice]:
         spans = one_span_each(items, len(self.model.labels))
@@ -150,9 +151,18 @@ class Lattices:
                 batch, contrasts, read(spectra, contrasts), strict=True
             ):
                 found[place].contrasts.append(contrast)
-                parts = self._doubting_faint(parts, power)
+                parts = self._finished(self._doubting_faint(parts, power))
                 found[place].parts.extend(_moved(parts, offset, offset * frontend.detector.shift))
         return found
+
+    def _finished(self, parts: list[Scored]) -> list[Scored]:
+        """A window's spans as one, once their vectors have said what they can."""
+        if not parts:
+            return parts
+        spans, scores = with_repeats(self.model, joined(parts, len(self.model.labels)))
+        if not self.keep_vectors:
+            scores = scores._replace(details=np.empty((len(scores.words), 0)))
+        return [(spans, scores)]
 
     def _doubting_faint(self, parts: list[Scored], power: Floats) -> list[Scored]:
         """A span that barely rises above its window's background is more likely a machine's."""
@@ -214,8 +224,6 @@ class Lattices:
         frames, rows = [proposed[at].frames for at in heard], [proposed[at].rows for at in heard]
         scored: list[list[Scored]] = [[] for _ in proposed]
         for at, scores in zip(heard, self.model.scorer(frames, rows), strict=True):
-            if not self.keep_vectors:
-                scores = scores._replace(details=np.empty((len(scores.words), 0)))
             scored[at].append((proposed[at].spans, scores))
         return scored
 

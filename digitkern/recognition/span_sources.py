@@ -122,9 +122,11 @@ class HmmSpans:
         known = self.model.scorer.calibration
         if not known:
             return priors + self.hmm.settings.classifier_scale * relative(self.model, scores)
-        opinions = _USUAL_LOSS + np.minimum(
-            known.scale * (scores - known.typical), self.hmm.settings.classifier_ceiling
-        )
+        opinions = known.scale * (scores - known.typical)
+        most = self.hmm.settings.classifier_ceiling
+        if not self.hmm.fluent:  # the scorer knows such words best, so a clear one keeps its lead
+            opinions -= np.maximum(opinions.max(axis=1, keepdims=True) - most, 0)
+        opinions = _USUAL_LOSS + np.minimum(opinions, most)
         totals: Floats = priors + self.hmm.settings.classifier_scale * opinions
         # The HMM and the scorer heard the same sound, so their sum is surer than it should be.
         return totals * (self.hmm.settings.confidence_scale if self.hmm.fluent else 1)

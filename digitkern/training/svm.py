@@ -28,6 +28,7 @@ from digitkern.recognition.model import Model
 from digitkern.recognition.scorers import scorer_for
 from digitkern.training.labels import check_pairs, word_labels
 from digitkern.training.other_sounds import sound_vectors
+from digitkern.training.repeats import usual_cosines
 from digitkern.training.tune import tune
 
 log = logging.getLogger(__name__)
@@ -104,6 +105,9 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
             classifier = dataclasses.replace(classifier, other_sounds=other)
             words = rejection.word_scores(words)
         known = _calibrate(words[:, : len(labels)], truth[spoken], folds.by_speaker)
+        if not vectors.chain.fluent:  # where a word's neighbours change it, repeats say little
+            same, other_word = usual_cosines(rows, vectors.index, shuffled[real[shuffled]])
+            known = dataclasses.replace(known, same_word=same, other_word=other_word)
         classifier = dataclasses.replace(classifier, calibration=known)
     training = vectors.chain.training.including(vectors.index, word_limits(vectors.index))
     training = dataclasses.replace(training, seed=run.seed)
