@@ -93,6 +93,10 @@ def spliced(takes: Sequence[Utterance], words: Sequence[str], rng: np.random.Gen
     return " ".join(words), conditions.string_of(list(map(read, chosen)), rng)
 
 
+def is_wrong(answer: Answer) -> bool:
+    return not (answer.correct or answer.text == "<unk>")
+
+
 def random_digits(count: int, rng: np.random.Generator) -> list[str]:
     return list(map(str, rng.integers(10, size=count)))
 
@@ -164,7 +168,7 @@ def unseen(fit: Trainer, out: Outcomes, quick: bool, work: Path) -> None:
         out["FSDD unseen, --adapt"] += adapted
         out["FSDD unseen, never refusing"] += fit.stored(credulous(recognizer), own.__contains__)
         if quick:
-            valid_answers(recognizer, own, out, rng)
+            valid_answers(recognizer, own, 20, out, rng)
             continue
         rooms = changed(own, lambda x: conditions.in_room(x, rng))
         out["FSDD unseen, simulated rooms and microphones"] += heard(recognizer, rooms)
@@ -187,8 +191,8 @@ def unseen(fit: Trainer, out: Outcomes, quick: bool, work: Path) -> None:
         answers = heard(recognizer, strings(own, 40, rng), sequence=True)
         out["FSDD unseen, strings: word error"] += answers
         out["FSDD unseen, strings: calibration error"] += answers
-        valid_answers(recognizer, own, out, rng)
-        account_numbers(recognizer, own, 80, further, more)
+        valid_answers(recognizer, own, 20, out, rng)
+        valid_answers(recognizer, own, 80, further, more)
     out.update({f"{name}, further numbers": found for name, found in further.items()})
 
 
@@ -216,13 +220,20 @@ def account_numbers(
 
 
 def valid_answers(
-    recognizer: Recognizer, takes: Sequence[Utterance], out: Outcomes, rng: np.random.Generator
+    recognizer: Recognizer,
+    takes: Sequence[Utterance],
+    count: int,
+    out: Outcomes,
+    rng: np.random.Generator,
 ) -> None:
-    account_numbers(recognizer, takes, 20, out, rng)
-    cards = [conditions.with_check_digit(random_digits(15, rng)) for _ in range(10)]
+    """This many account numbers, and half as many cards."""
+    account_numbers(recognizer, takes, count, out, rng)
+    cards = [conditions.with_check_digit(random_digits(15, rng)) for _ in range(count // 2)]
     sounds = [spliced(takes, card, rng) for card in cards]
     out["Card numbers, with no check"] += heard(recognizer, sounds, sequence=True)
-    out["Card numbers, --check luhn"] += heard(recognizer, sounds, check="luhn", num_words=16)
+    answers = heard(recognizer, sounds, check="luhn", num_words=16)
+    out["Card numbers, --check luhn"] += answers
+    out["Card numbers, --check luhn: another number"] += map(is_wrong, answers)
     wrong = [spliced(takes, [*card[:-1], str((int(card[-1]) + 1) % 10)], rng) for card in cards]
     answers = heard(recognizer, wrong, check="luhn", num_words=16)
     out["Invalid card numbers refused"] += [answer.text == "<unk>" for answer in answers]
@@ -277,27 +288,22 @@ def word_counts(
     out: Outcomes,
     rng: np.random.Generator,
 ) -> None:
-    """--num-words 4, on a PIN between three other words, and on too few digits and too many."""
+    """--num-words 4 on digits (d), alone and among other words (w)."""
     sounds = defaultdict(list)
     for speaker in speakers_of(others) * 3:
         own, chatter = ([u for u in each if u.speaker == speaker] for each in (digits, others))
-        for count in (3, 4, 5):
-            pin = rng.choice(recognizer.labels, count).tolist()
-            *before, after = rng.choice([u.text for u in chatter], 3).tolist()
-            said = [*before, *pin, after] if count == 4 else pin
-            sounds[count].append((" ".join(pin), spliced(own + chatter, said, rng)[1]))
-            if count == 4:
-                sounds["alone"].append((" ".join(pin), spliced(own, pin, rng)[1]))
-                sounds["short"].append(("<unk>", spliced(own + chatter, [after, *pin[1:]], rng)[1]))
-    out["--num-words 4 on 4 digits: right"] += heard(recognizer, sounds["alone"], num_words=4)
-    answers = heard(recognizer, sounds["short"], num_words=4)
-    out["--num-words 4 on a word and 3 digits: refused"] += [a.text == "<unk>" for a in answers]
-    name = "Arabic PINs among other words"
-    out[f"{name}: word error"] += heard(recognizer, sounds[4], sequence=True)
-    out[f"{name}, --num-words 4: word error"] += heard(recognizer, sounds[4], num_words=4)
-    for count in (3, 5):
-        answers = heard(recognizer, sounds[count], num_words=4)
-        out[f"--num-words 4 on {count} digits: refused"] += [a.text == "<unk>" for a in answers]
+        words = {"d": recognizer.labels, "w": [u.text for u in chatter]}
+        for form in ("dddd", "ddd", "ddddd", "wddd", "wwddddw", "wwdddw", "wwdddddw"):
+            said = [str(rng.choice(words[kind])) for kind in form]
+            pin = " ".join(word for word in said if word in recognizer.labels)
+            sounds[form].append((pin, spliced(own + chatter, said, rng)[1]))
+    out["wwddddw: word error"] += heard(recognizer, sounds["wwddddw"], sequence=True)
+    for form, calls in sounds.items():
+        answers = heard(recognizer, calls, num_words=4)
+        out[f"--num-words 4 on {form}: a wrong answer"] += map(is_wrong, answers)
+        if form.count("d") == 4:
+            out[f"--num-words 4 on {form}: right"] += answers
+            out[f"--num-words 4 on {form}: word error"] += answers
 
 
 def an4_words(recipe: Recipe, seed: int, out: Outcomes) -> None:
