@@ -30,6 +30,7 @@ from digitkern.base.settings import FeatureSettings
 from digitkern.base.threads import usable_cores
 from digitkern.corpus.datadir import read_data_dir
 from digitkern.frontend.pipeline import FrontEnd
+from digitkern.frontend.spectrum import power_spectra
 from digitkern.numerics import gmm
 
 HERE = Path(__file__).parent
@@ -144,8 +145,9 @@ def kernels(work: Path, repeats: int) -> None:
     frontend = FrontEnd.build(FeatureSettings())
 
     def features() -> list[np.ndarray]:
-        batches = (map(frontend.spectrum, sounds[at : at + 64]) for at in range(0, len(sounds), 64))
-        return [each for batch in batches for each in frontend.source.frames(list(batch), False)]
+        batches = (sounds[at : at + 64] for at in range(0, len(sounds), 64))
+        spectra = (power_spectra(batch, frontend.settings) for batch in batches)
+        return [each for batch in spectra for each in frontend.source.frames(batch, False)]
 
     def reference() -> None:
         for sound in sounds:

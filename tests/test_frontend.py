@@ -13,7 +13,7 @@ from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import lpc
 from digitkern.frontend.perturb import Perturber
 from digitkern.frontend.pipeline import FrontEnd
-from digitkern.frontend.spectrum import power_blocks
+from digitkern.frontend.spectrum import power_blocks, power_spectra, power_spectrum
 
 DEFAULT = FrontEnd.build(FeatureSettings())
 
@@ -221,3 +221,14 @@ def test_an_encoders_copies_fluctuate_as_a_real_sum_of_sounds_does():
     ours, real = (np.log(power[:, 5:-5]) for power in (mixed, frontend.spectrum(one + other)))
     assert (ours - real).mean() == pytest.approx(0, abs=0.03)
     assert ours.std(axis=0).mean() == pytest.approx(real.std(axis=0).mean(), rel=0.03)
+
+
+@pytest.mark.parametrize(("length", "shift"), [(25, 10), (20, 10), (10, 25)])
+def test_a_spectrum_does_not_depend_on_its_batch(length, shift):
+    settings = FeatureSettings(frame_length=length, frame_shift=shift).resolved()
+    rng = np.random.default_rng(0)
+    signals = [
+        1 + rng.standard_normal(n, np.float32) for n in (1, 200, 280, 40_000, *range(390, 410))
+    ]
+    for samples, power in zip(signals, power_spectra(signals, settings), strict=True):
+        np.testing.assert_array_equal(power, power_spectrum(samples, settings))

@@ -1,28 +1,46 @@
 """Short-time power spectra, framed as python_speech_features frames them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
 from digitkern.base.arrays import Floats
 from digitkern.base.settings import FeatureSettings
 
+_BLOCK_VALUES = 1 << 15  # that are transformed at once, which the processor's cache holds
+_LANES = 8  # frames that the transform may take side by side; odd ones out could round otherwise
+
 
 def power_spectrum(samples: Floats, settings: FeatureSettings) -> Floats:
-    """(samples,) -> (T, fft_size / 2 + 1), with the mean removed and the last frame padded."""
+    return power_spectra([samples], settings)[0]
+
+
+def power_spectra(signals: Sequence[Floats], settings: FeatureSettings) -> list[Floats]:
+    """Each (samples,) -> (T, fft_size / 2 + 1), with the mean removed and the last frame padded."""
     length, shift, size = settings.frame_samples, settings.shift_samples, settings.fft_size
-    count = 1 + max(0, -(-(len(samples) - length) // shift))
+    counts = [1 + max(0, -(-(len(samples) - length) // shift)) for samples in signals]
+    # The signals lie end to end, each from the start of a frame, with zeros between them.
+    firsts = [0, *accumulate(count + length // shift for count in counts)]
+    total = -(-firsts[-1] // _LANES) * _LANES
     # Room for `size` samples from each frame's start; the window is zero beyond `length`.
-    signal = np.zeros(max((count - 1) * shift + size, len(samples)), np.float32)
-    body = signal[: len(samples)]
-    np.subtract(samples, samples.sum() / max(1, len(samples)), out=body)
-    body[1:] -= settings.preemphasis_coefficient * body[:-1]
-    frames: Floats = np.ndarray((count, size), np.float32, signal, strides=(4 * shift, 4))
-    # With a float32 normalisation, which "ortho" gives, numpy keeps the transform in float32.
-    spectra = np.fft.rfft(frames * _window(settings.window_type, length, size), norm="ortho")
-    squares = np.square(spectra.view(np.float32))
-    return squares[:, ::2] + squares[:, 1::2]
+    joined, ends = np.zeros(total * shift + size, np.float32), []
+    for samples, first in zip(signals, firsts, strict=False):
+        ends.append(first * shift + len(samples))
+        mean = samples.sum() / max(1, len(samples))
+        np.subtract(samples, mean, out=joined[first * shift : ends[-1]])
+    joined[1:] -= settings.preemphasis_coefficient * joined[:-1]
+    joined[ends] = 0
+    frames: Floats = np.ndarray((total, size), np.float32, joined, strides=(4 * shift, 4))
+    window, step = _window(settings.window_type, length, size), max(_LANES, _BLOCK_VALUES // size)
+    power = np.empty((total, size // 2 + 1), np.float32)
+    for first in range(0, total, step):
+        # With a float32 normalisation, which "ortho" gives, numpy keeps the transform in float32.
+        parts = np.fft.rfft(frames[first : first + step] * window, norm="ortho").view(np.float32)
+        squares = np.square(parts, out=parts).ravel()
+        np.add(squares[::2], squares[1::2], out=power[first : first + step].ravel())
+    return [power[first : first + count] for first, count in zip(firsts, counts, strict=False)]
 
 
 def power_blocks(blocks: Iterable[Floats], settings: FeatureSettings) -> Iterator[Floats]:

@@ -19,6 +19,7 @@ from digitkern.data.fingerprints import Fingerprinter, Prints, fingerprint
 from digitkern.data.index import Item
 from digitkern.frontend.endpoint import Endpoints
 from digitkern.frontend.pipeline import FrontEnd
+from digitkern.frontend.spectrum import power_spectra
 
 log = logging.getLogger(__name__)
 
@@ -231,7 +232,7 @@ def analyse(clips: Iterable[Clip], frontend: FrontEnd, whole: bool) -> list[Anal
             outcomes.append(None)
         except BadRecording as error:
             outcomes.append(clip.failure(error))
-    spectra, shift = list(map(frontend.spectrum, signals)), frontend.settings.shift_seconds
+    spectra, shift = power_spectra(signals, frontend.settings), frontend.settings.shift_seconds
 
     def described(item: Item, power: Floats, found: Endpoints) -> Analysed:
         frames = slice(0, len(power)) if whole else found.frames
