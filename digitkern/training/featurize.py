@@ -137,7 +137,8 @@ class Featurizer:
                     )
                     spectra.append(self._perturber.string(power, rng))
                     label, key = " ".join(item.label for item, _ in own), f"splice#{number}"
-                    items.append(Item(key, label, own[0][0].speaker, key, 1, own[0][0].digest))
+                    digest = int(rng.integers(2**64, dtype=np.uint64))
+                    items.append(Item(key, label, own[0][0].speaker, key, 1, digest))
             return items, self.frontend.source.frames(spectra, whole=True)
 
         parts = [range(len(strings))[first : first + 16] for first in range(0, len(strings), 16)]

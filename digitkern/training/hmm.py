@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
 _LATE = 3  # the last passes, which take every utterance and its perturbed copies
 _TAKES = 30  # of each word, which are enough for the other passes
-_FEW_WORDS, _FEW_SPLICES = 4000, 100  # up to these, a corpus is not sampled
+_FEW_WORDS = 4000  # up to this many, real utterances are not sampled
 _USUAL_GAUSSIANS = 8  # in a state; more of them need more takes
 _DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
@@ -170,11 +170,8 @@ def _unperturbed(features: Archive) -> Bools:
 
 
 def _takes(features: Archive, counts: Ints, settings: HmmSettings, fluent: bool) -> float:
-    """Of each word, for a sample. Spliced strings that start with one take share their draw."""
-    if features.whole and not fluent:
-        few = len(np.unique(features.index.digests)) <= _FEW_SPLICES
-    else:
-        few = counts.sum() <= _FEW_WORDS
+    """Of each word, for a sample."""
+    few = (fluent or not features.whole) and counts.sum() <= _FEW_WORDS
     return np.inf if few else _TAKES * max(1, settings.hmm_gauss / _USUAL_GAUSSIANS)
 
 
