@@ -134,7 +134,9 @@ def official(fit: Trainer, out: Outcomes, quick: bool) -> None:
         dataclasses.replace(u, text=" ".join(str(DIGITS.index(word)) for word in u.text.split()))
         for u in only_words(an4(), DIGITS)
     ]
-    out["FSDD to AN4: word error"] += recognizer.recognize_all(fluent, sequence=True)
+    answers = recognizer.recognize_all(fluent, sequence=True)
+    out["FSDD to AN4: word error"] += answers
+    out["FSDD to AN4: calibration error"] += answers
 
     sounds = sorted((common.corpora() / "sounds").rglob("*.flac"))
     for name, options in (("as words", {}), ("as strings", {"sequence": True})):
@@ -325,9 +327,15 @@ def an4_digits(recipe: Recipe, seed: int, out: Outcomes) -> None:
     for fold in range(5):
         held = speakers_of(digits)[fold::5]
         recognizer = fit(lambda u, held=held: u.speaker not in held)
-        out["AN4 digits: word error"] += recognizer.recognize_all(
-            [u for u in digits if u.speaker in held]
-        )
+        test = [u for u in digits if u.speaker in held]
+        answers = recognizer.recognize_all(test)
+        out["AN4 digits: word error"] += answers
+        out["AN4 digits: calibration error"] += answers
+        for utterance in (u for u in test if len(u.text.split()) > 2):
+            for name, more in (("one fewer", -1), ("as many", 0), ("one more", 1)):
+                count = len(utterance.text.split()) + more
+                [answer] = recognizer.recognize_all([utterance], num_words=count)
+                out[f"AN4 digits, --num-words {name}: refused"].append(answer.text == "<unk>")
 
 
 def figure(name: str, outcomes: list) -> float:

@@ -122,6 +122,7 @@ class ChatterThresholds:
     deviation: float = 0.55  # of one word's score from its level
     around: float = -2.8  # the log odds beforehand that there are any around the answer
     within: float = -8.0  # and of each one inside it
+    fluent: float = 1.25  # times as widely, that the words of a model of strings score
 
 
 @dataclass(frozen=True)

@@ -153,12 +153,12 @@ class Answerer:
             rows[:-1, :-1] += pairs.T[said[1:]]
             rows[:, -1] += rows[range(len(path)), said] - [totals[step] for step in path]
         words = tuple(self._word(lattice, row, *step) for row, step in zip(rows, path, strict=True))
-        best = zip(
-            map(self._text, ranked[: self.request.n_best]), map(math.exp, logs), strict=False
-        )
+        doubt = self.source.doubt(lattice.spans.nodes[[span for span, _ in path]])
+        shares = [math.exp(doubt * log) for log in logs]
+        best = zip(map(self._text, ranked[: self.request.n_best]), shares, strict=False)
         n_best = tuple(sorted((Alternative(*each) for each in best), key=lambda a: -a.confidence))
         rejected = any(word.label == NO_WORD for word in words)
-        return Answer(lattice.item, words, 0.0 if rejected else math.exp(logs[0]), n_best, True)
+        return Answer(lattice.item, words, 0.0 if rejected else shares[0], n_best, True)
 
     def _text(self, hypothesis: Hypothesis) -> str:
         labels = self.model.labels

@@ -20,6 +20,7 @@ from digitkern.recognition.model import Model
 
 # Nats. Right words score below the typical one on average, as the ceiling cuts off only the best.
 _USUAL_LOSS = 1.0
+_UNLISTED = 0.7  # errors in fluent speech that no path of the lattice shows, for each that one does
 
 
 class SpanSource(Protocol):
@@ -32,6 +33,9 @@ class SpanSource(Protocol):
     @property
     def pairs(self) -> Floats | None:
         """(C, C): what the column's word scores after the row's, likewise."""
+
+    def doubt(self, nodes: Ints) -> float:
+        """The power that a string's probability is raised to, from its words' nodes, (n, 2)."""
 
 
 def source_for_strings(model: Model) -> SpanSource:
@@ -92,6 +96,9 @@ class PauseSpans:
             totals += np.clip(likeness + most, -most, most)
         return totals
 
+    def doubt(self, nodes: Ints) -> float:
+        return 1.0
+
 
 @dataclass(frozen=True)
 class HmmSpans:
@@ -130,3 +137,7 @@ class HmmSpans:
         totals: Floats = priors + self.hmm.settings.classifier_scale * opinions
         # The HMM and the scorer heard the same sound, so their sum is surer than it should be.
         return totals * (self.hmm.settings.confidence_scale if self.hmm.fluent else 1)
+
+    def doubt(self, nodes: Ints) -> float:
+        """A word that was cut at its pauses takes just one node, and adds nothing."""
+        return 1 + _UNLISTED * int(np.count_nonzero(np.diff(nodes) > 1)) / max(1, len(nodes))

@@ -24,7 +24,8 @@ def foreign_odds(model: Model, source: SpanSource, lattice: Lattice) -> Floats:
         return np.full(scores.words.shape, -np.inf)
     frontend = model.chain.frontend
     limits = frontend.thresholds.chatter if frontend else ChatterThresholds()
-    spreads, middles = (scores.words - known.typical) / known.spread, spans.times.mean(axis=1)
+    spreads = (scores.words - known.typical) / known.spread / (limits.fluent if model.fluent else 1)
+    middles = spans.times.mean(axis=1)
     tops = spreads[words].max(axis=1)
     at_typical = chatter.log_odds(tops, limits) + chatter.slope(limits) * tops
     nearest = np.searchsorted((middles[words][1:] + middles[words][:-1]) / 2, middles)
