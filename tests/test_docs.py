@@ -15,6 +15,21 @@ def code(page, language):
     return "".join(re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S))
 
 
+def test_the_readme(tmp_path):
+    console = re.search("```console\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    lines = console.splitlines()
+    (tmp_path / "recordings").symlink_to(ROOT / "examples/demo/recordings")
+    printed = subprocess.check_output(
+        ["bash", "-ec", "\n".join(line[2:] for line in lines if line.startswith("$"))],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": f"{os.path.dirname(DIGITKERN)}:{os.environ['PATH']}"},
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    shown = "".join(f"{line}\n" for line in lines if not line.startswith("$"))
+    assert re.sub(r"0\.99\d\d", "sure", printed) == re.sub(r"0\.99\d\d", "sure", shown)
+
+
 def test_the_tutorial(tmp_path):
     """The microphone is a script that plays what the user would say."""
     script, voices = code("tutorial.md", "bash"), ["m1", "m2", "m3"]
