@@ -57,7 +57,7 @@ def test_a_fifth_digit_that_is_unclear_is_not_dropped(answer, spreads):
 def test_an_unclear_digit_is_mended_and_a_clear_one_is_not(answer, top):
     spreads, choices = [top] * 10, ["9123456789"]
     assert answer(spreads, 6.0, choices=choices) == "9 1 2 3 4 5 6 7 8 9"
-    assert answer(spreads, 10.0, choices=choices) == "<unk>"
+    assert answer(spreads, 12.0, choices=choices) == "<unk>"
 
 
 def test_a_check_digit_mends_only_a_close_call(answer):
