@@ -9,7 +9,8 @@ from digitkern.base.settings import EmbedSettings, FeatureSettings
 from digitkern.data import fingerprints
 from digitkern.frontend.activity import stretches_of_each
 from digitkern.frontend.pipeline import FrontEnd
-from digitkern.numerics import fisher, gmm, subspace
+from digitkern.numerics import fisher, gmm, subspace, svm
+from digitkern.numerics.kernels import Kernel
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,21 @@ def test_cosines(width):
     np.testing.assert_array_equal(whole.cosines(vectors), alone)
     exact = np.linalg.norm(bases @ vectors.T, axis=1) / np.linalg.norm(vectors, axis=1)
     np.testing.assert_allclose(whole.cosines(vectors), exact.T, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["linear", "rbf", "poly", "lp"])
+@pytest.mark.parametrize("lengths", [[1] * 9, [1, 5, 1, 2]])
+def test_class_scores(name, lengths):
+    rng = np.random.default_rng(0)
+    vectors, support = (rng.standard_normal((n, 400), np.float32) / 20 for n in (9, 50))
+    machine = svm.Machine(Kernel(name), support, rng.standard_normal((50, 6), np.float32), 0.1)
+
+    def scores(rows):
+        return svm.class_scores(machine.decisions(rows), svm.coding_matrix(4, "ovo"), "ovo")
+
+    parts = Ragged(map(range, lengths))
+    alone = np.concatenate(list(map(scores, parts.split(vectors))))
+    np.testing.assert_array_equal(parts.apply(scores, vectors), alone)
 
 
 def test_a_short_list_of_many_subspaces_keeps_the_leaders_exact():

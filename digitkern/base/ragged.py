@@ -7,7 +7,7 @@ sequence has a matrix product of its own.
 Shapes: N sequences, with T rows in all.
 """
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -31,6 +31,12 @@ class Ragged:
 
     def split(self, rows: Array) -> list[Array]:
         return [rows[own] for own in self.slices]  # type: ignore[misc]
+
+    def apply(self, function: Callable[[Floats], Floats], rows: Floats) -> Floats:
+        """`function` on each sequence by itself. Like matmul, it must take a stack of them too."""
+        if self.total == len(self.slices):
+            return function(rows[:, None])[:, 0]
+        return np.concatenate([function(rows[own]) for own in self.slices])
 
     def spread(self, values: Array) -> Array:
         """(N, ...) -> (T, ...): each sequence's value, in each of its rows."""

@@ -31,7 +31,7 @@ class Kernel:
     def from_products(self, products: Floats, a_norms: Floats, b_norms: Floats) -> Floats:
         """The kernel from inner products, (N, M), and squared lengths, (N,) and (M,)."""
         if self.name == "rbf":
-            return rbf(a_norms[:, None] + b_norms - 2 * products, self.gamma)
+            return rbf(a_norms[..., None] + b_norms - 2 * products, self.gamma)
         return self._of_products(products)
 
     def _of_products(self, products: Floats) -> Floats:
@@ -59,8 +59,8 @@ def rbf(squared_distances: Floats, gamma: float) -> Floats:
 
 
 def squared_norms(vectors: Floats) -> Floats:
-    """(N, D) -> (N,)."""
-    norms: Floats = np.einsum("nd,nd->n", vectors, vectors)
+    """(..., D) -> (...)."""
+    norms: Floats = np.einsum("...d,...d->...", vectors, vectors)
     return norms
 
 

@@ -90,7 +90,7 @@ class Classifier:
         cosines, sounds = self.subspace_scores(scaled)
         common = np.median(cosines, axis=1, keepdims=True)
         between = 0 if self.bases is None else cosines - common
-        rest, _ = self._against_other_sounds([scaled], common, sounds)
+        rest, _ = self._against_other_sounds(scaled, Ragged([scaled]), common, sounds)
         return self.machine.decisions(scaled) + between, rest
 
     @property
@@ -103,16 +103,16 @@ class Classifier:
 
         Each of the `parts` gets the scores that it would get alone.
         """
-        each = parts.split(scaled) if parts else [scaled]
-        words = np.concatenate([self.class_scores(self.machine.decisions(own)) for own in each])
+        parts = parts or Ragged([scaled])
+        words = parts.apply(lambda own: self.class_scores(self.machine.decisions(own)), scaled)
         cosines, sounds = self.subspace_scores(scaled, words)
-        return self._against_other_sounds(each, words + cosines, sounds)
+        return self._against_other_sounds(scaled, parts, words + cosines, sounds)
 
     def _against_other_sounds(
-        self, scaled: list[Floats], words: Floats, cosines: Floats
+        self, scaled: Floats, parts: Ragged, words: Floats, cosines: Floats
     ) -> tuple[Floats, Floats]:
         if not (other := self.other_sounds):
             return words, np.full(len(words), -np.inf)
-        own = np.concatenate(list(map(other.machine.decisions, scaled))) + cosines
+        own = parts.apply(other.machine.decisions, scaled) + cosines
         both = np.concatenate([words, own], axis=1)
         return rejection.word_scores(both), rejection.no_word_log_odds(both, other.rule)

@@ -6,9 +6,11 @@
 """
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -131,11 +133,15 @@ class Decoder:
 
     def _clips(self, openers: Sequence[Opener]) -> Iterator[Clip]:
         clips = (clip for opener in openers for clip in opener())
-        return clips if self.fingerprints else map(Clip.without_fingerprint, clips)
+        named = self.fingerprints or self.answerer.request.adapt
+        return clips if named else map(Clip.anonymous, clips)
 
     def _pieces(self, openers: Sequence[Opener]) -> list[Sequence[Opener]]:
-        size = max(1, min(16 if self.strings else 64, len(openers) // (2 * self.run.forks)))
-        return [openers[first : first + size] for first in range(0, len(openers), size)]
+        """As many for each worker, so that none waits for another's last one."""
+        jobs, most = self.run.forks, 16 if self.strings else 64
+        count = min(len(openers), jobs * max(2, math.ceil(len(openers) / most / jobs)))
+        edges = [len(openers) * at // max(1, count) for at in range(count + 1)]
+        return [openers[first:after] for first, after in pairwise(edges)]
 
     def _answers(
         self, lattices: Callable[[Piece], Iterable[Lattice | Failure]], pieces: Sequence[Piece]

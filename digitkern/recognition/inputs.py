@@ -58,14 +58,14 @@ class Clip:
     ) -> None:
         self.utterance, self._blocks, self._rate = utterance, blocks, rate
         self.channel, self._recording = channel, recording
-        self._hash = hashlib.sha256()
+        self._hash: hashlib._Hash | None = hashlib.sha256()
         self.fingerprinter = Fingerprinter() if recording is None else None
         self._count, self._range = 0, 0.0
         self._change: Callable[[Floats], Floats] | None = None
 
-    def without_fingerprint(self) -> "Clip":
-        """The clip, which saves the time of one if nobody will ask whether it was trained on."""
-        self.fingerprinter = None
+    def anonymous(self) -> "Clip":
+        """The clip with no digest or fingerprint, for when nobody will ask which sound it was."""
+        self._hash = self.fingerprinter = None
         return self
 
     def through(self, change: Callable[[Floats], Floats]) -> "Clip":
@@ -83,7 +83,8 @@ class Clip:
     def _noted(self) -> Iterator[Floats]:
         for block in self._blocks:
             if len(block):
-                self._hash.update(np.ascontiguousarray(block).data)
+                if self._hash:
+                    self._hash.update(np.ascontiguousarray(block).data)
                 if self.fingerprinter:
                     self.fingerprinter.add(block)
                 self._count += len(block)
@@ -112,7 +113,7 @@ class Clip:
             utterance.text,
             utterance.speaker,
             source=utterance.id,
-            digest=int.from_bytes(self._hash.digest()[:8]),
+            digest=int.from_bytes(self._hash.digest()[:8]) if self._hash else 0,
             recording=segment.recording if segment else "",
             channel=self.channel,
             extent=(start, start + self._count / self._rate),

@@ -112,7 +112,7 @@ class Featurizer:
         pieces = [groups[first : first + 64] for first in range(0, len(groups), 64)]
 
         def read(piece: list[list[Utterance]]) -> list[tuple[Item, Floats]]:
-            clips = map(Clip.without_fingerprint, self._clips(piece))
+            clips = map(Clip.anonymous, self._clips(piece))
             found = analyse(clips, self.frontend, whole=False)
             return [
                 (each.item, each.power[each.speech])

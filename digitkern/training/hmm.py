@@ -186,9 +186,12 @@ def _for_pass(model: AcousticModel, features: Archive) -> Ints:
     """Everything joins in only where it counts: for the projection, and at the end."""
     if model.passes == _RESHAPE - 1 or model.passes >= model.settings.hmm_iters - _LATE:
         return np.arange(len(features))
-    draws, texts = features.index.draws(model.passes), transcripts(model, features)
-    takes = _takes(features, model.counts, model.settings, model.fluent)
-    return np.flatnonzero(_unperturbed(features) & _enough(draws, texts, model.counts, takes))
+    places = np.flatnonzero(_unperturbed(features))
+    if (takes := _takes(features, model.counts, model.settings, model.fluent)) == np.inf:
+        return places
+    own = features.select(places)
+    draws, texts = own.index.draws(model.passes), transcripts(model, own)
+    return places[_enough(draws, texts, model.counts, takes)]
 
 
 def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
