@@ -30,7 +30,7 @@ class Grammar(Protocol):
 # A wrong number is worse than none, so a valid answer is taken to be only as likely as all the
 # invalid ones together. Each valid string is then as much likelier as such strings are rare.
 _RIGHT_COUNT = math.log(3)  # more would drop a fifth digit that was merely unclear
-_MOST_ODDS = math.log(3e4)  # more would turn a clear, invalid number into its valid neighbour
+_MOST_ODDS = math.log(2.5e4)  # more would turn a clear, invalid number into its valid neighbour
 
 
 @dataclass(frozen=True)
