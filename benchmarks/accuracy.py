@@ -198,14 +198,15 @@ def unseen(fit: Trainer, out: Outcomes, quick: bool, work: Path) -> None:
     out.update({f"{name}, further numbers": found for name, found in further.items()})
 
 
-def account_numbers(
+def valid_answers(
     recognizer: Recognizer,
     takes: Sequence[Utterance],
     count: int,
     out: Outcomes,
     rng: np.random.Generator,
 ) -> None:
-    """The same spoken numbers against lists that hold them, lack them, or hold a near miss."""
+    """`count` spoken numbers against lists that hold them, lack them, or hold a near miss; and
+    half as many cards."""
     numbers = [random_digits(10, rng) for _ in range(count)]
     sounds = [spliced(takes, number, rng) for number in numbers]
     others = [f"{number:010d}" for number in rng.integers(10**10, size=LISTED - len(numbers))]
@@ -220,16 +221,6 @@ def account_numbers(
     answers = heard(recognizer, sounds, choices=others + list(map("".join, near)))
     out["One digit from a listed number: accepted"] += [a.text != "<unk>" for a in answers]
 
-
-def valid_answers(
-    recognizer: Recognizer,
-    takes: Sequence[Utterance],
-    count: int,
-    out: Outcomes,
-    rng: np.random.Generator,
-) -> None:
-    """This many account numbers, and half as many cards."""
-    account_numbers(recognizer, takes, count, out, rng)
     cards = [conditions.with_check_digit(random_digits(15, rng)) for _ in range(count // 2)]
     sounds = [spliced(takes, card, rng) for card in cards]
     out["Card numbers, with no check"] += heard(recognizer, sounds, sequence=True)

@@ -64,6 +64,11 @@ def squared_norms(vectors: Floats) -> Floats:
     return norms
 
 
+def unit_length(vectors: Floats) -> Floats:
+    """(N, D) -> (N, D)."""
+    return np.asarray(vectors / np.maximum(np.sqrt(squared_norms(vectors)), 1e-20)[:, None])
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """x -> (x - shift) * gain."""

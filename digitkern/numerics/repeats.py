@@ -19,11 +19,6 @@ _MOST_OF_ONE, _MOST_OF_ALL = 2.0, 5.0  # nats, as a label may be said in more th
 _ROUNDS = 2
 
 
-def unit(vectors: Floats) -> Floats:
-    """(N, D) -> (N, D)."""
-    return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-20)[:, None])
-
-
 def sameness(likeness: Floats, words: Ints, labels: Ints) -> Floats:
     """(N, K) -> (N, K): the log odds that a span and a word have one label.
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from digitkern.base.arrays import Floats, Ints, Rows, take
 from digitkern.base.parallel import in_threads
-from digitkern.numerics.kernels import squared_norms
+from digitkern.numerics.kernels import unit_length
 
 RANK, LOW_RANK = 32, 10
 _EXAMPLES = 256  # of each class
@@ -87,7 +87,7 @@ def fit_subspaces(
     pooled = fit(order[: _EXAMPLES if uneven.any() else 0])
     common = [basis[:most] for basis, most in zip(pooled, ranks.max(axis=1), strict=True)]
     bases = np.zeros((len(examples), ranks.max(), rows.shape[1]), np.float32)
-    tests = [_unit(take(rows, chosen)) for chosen in judged]
+    tests = [unit_length(take(rows, chosen)) for chosen in judged]
     held_out = [np.zeros((len(chosen), len(examples)), np.float32) for chosen in judged]
 
     def fit_group(labels: range) -> None:
@@ -177,12 +177,6 @@ def _bases_without(vectors: Floats, folds: Ints, omitted: Sequence[int], rank: i
         mixtures.append(np.zeros((len(found), len(kept)), np.float32))
         mixtures[-1][:, kept] = found
     return _split_like(np.concatenate(mixtures) @ vectors, mixtures)
-
-
-def _unit(vectors: Floats) -> Floats:
-    """(N, D), scaled in place to unit length."""
-    vectors /= np.maximum(np.sqrt(squared_norms(vectors)), 1e-20)[:, None]
-    return vectors
 
 
 def _split_like(joined: Floats, parts: Sequence[Floats]) -> list[Floats]:

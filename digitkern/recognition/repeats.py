@@ -1,9 +1,10 @@
 """Rescoring a window's spans by their likeness to its other words."""
 
 from digitkern.numerics import repeats
+from digitkern.numerics.kernels import unit_length
 from digitkern.recognition.lattice import Scored
 from digitkern.recognition.model import Model
-from digitkern.recognition.span_sources import best_path, source_for_strings
+from digitkern.recognition.span_sources import best_words, source_for_strings
 
 
 def with_repeats(model: Model, scored: Scored) -> Scored:
@@ -11,10 +12,9 @@ def with_repeats(model: Model, scored: Scored) -> Scored:
     (spans, scores), known = scored, model.scorer.calibration
     if not (known and known.same_word > known.other_word):
         return scored
-    words = best_path(source_for_strings(model), scored)
-    if len(words := words[scores.no_word[words] < 0]) < 2:
+    if len(words := best_words(source_for_strings(model), scored)) < 2:
         return scored
-    vectors, (starts, ends) = repeats.unit(scores.details), spans.nodes.T
+    vectors, (starts, ends) = unit_length(scores.details), spans.nodes.T
     likeness = (vectors @ vectors[words].T - known.other_word) / (
         known.same_word - known.other_word
     )

@@ -56,6 +56,12 @@ def best_path(source: SpanSource, scored: Scored) -> Ints:
     return best_spans(spans.nodes, totals)
 
 
+def best_words(source: SpanSource, scored: Scored) -> Ints:
+    """The spans of the `best_path` that are likelier a word than another sound."""
+    path = best_path(source, scored)
+    return path[scored[1].no_word[path] < 0]
+
+
 def one_span_each(items: Sequence[Item], labels: int) -> list[Spans]:
     """An isolated word is a string of one."""
     nodes, priors = np.array([[0, 1]]), np.zeros((1, labels))

@@ -10,7 +10,7 @@ from digitkern.decoding import chatter
 from digitkern.frontend.thresholds import ChatterThresholds
 from digitkern.recognition.lattice import Lattice
 from digitkern.recognition.model import Model
-from digitkern.recognition.span_sources import SpanSource, best_path
+from digitkern.recognition.span_sources import SpanSource, best_words
 
 
 def foreign_odds(model: Model, source: SpanSource, lattice: Lattice) -> Floats:
@@ -19,8 +19,7 @@ def foreign_odds(model: Model, source: SpanSource, lattice: Lattice) -> Floats:
     The words on the best path are judged together, and every other span as the nearest of them.
     """
     spans, scores, known = lattice.spans, lattice.scores, model.scorer.calibration
-    words = best_path(source, (spans, scores))
-    if not (known and len(words := words[scores.no_word[words] < 0])):
+    if not (known and len(words := best_words(source, (spans, scores)))):
         return np.full(scores.words.shape, -np.inf)
     frontend = model.chain.frontend
     limits = frontend.thresholds.chatter if frontend else ChatterThresholds()

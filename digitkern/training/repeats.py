@@ -4,7 +4,7 @@ import numpy as np
 
 from digitkern.base.arrays import Ints, Rows, take
 from digitkern.data.index import Index
-from digitkern.numerics.repeats import unit
+from digitkern.numerics.kernels import unit_length
 
 _PAIRS = 20, 200  # the fewest and the most of each kind
 _LEAST_GAP = 0.1
@@ -37,5 +37,5 @@ def usual_cosines(rows: Rows, index: Index, order: Ints) -> tuple[float, float]:
 
 
 def _median_cosine(rows: Rows, pairs: list[tuple[int, int]]) -> float:
-    first, second = (unit(take(rows, chosen)) for chosen in np.transpose(pairs))
+    first, second = (unit_length(take(rows, chosen)) for chosen in np.transpose(pairs))
     return float(np.median(np.vecdot(first, second)))
