@@ -1,5 +1,6 @@
 """Fluent strings through the commands, on gapless strings that are spliced from the demo corpus."""
 
+import dataclasses
 import json
 import subprocess
 
@@ -23,7 +24,8 @@ from helpers import (
 
 from digitkern.store.archives import read_archive
 from digitkern.store.models import read_model
-from digitkern.training.forced import alignments, transcripts
+from digitkern.training.forced import alignments, rough_step, transcripts
+from digitkern.training.misfits import Said, why_misfit
 
 VOCABULARY = [0, 1, 4, 5, 9]
 SMALL = ["--num-gauss", 8, "--num-iters", 2]
@@ -294,3 +296,32 @@ def test_the_an4_recipe_fetches_a_corpus_in_sphinxs_layout(strings, tmp_path):
     done = recipe("an4/run.sh", "", work, AN4_URL=str(source), AN4_COMMIT="HEAD")
     assert float(done.stdout.split()[1]) < 10 and "All 2 test speaker(s) are unseen" in done.stdout
     assert result("info", work / "model.h5")["labels"] == sorted(map(str.lower, names.values()))
+
+
+def test_half_the_frames_give_nearly_the_same_word_times(strings):
+    model = read_model(strings / "model.h5").chain.hmm
+    features = read_archive(strings / "feats.h5", "features")
+    texts = transcripts(model, features)
+    fine, rough = (
+        alignments(model, features, [model.project(x, n) for x in features.sequences()], texts, n)
+        for n in (1, 2)
+    )
+    assert [len(rough[at].states) for at in fine] == [-(-len(p.states) // 2) for p in fine.values()]
+    misses = np.concatenate([abs(2 * rough[at].spans - fine[at].spans).ravel() for at in fine])
+    assert np.median(misses) <= 1 and np.quantile(misses, 0.9) <= 3
+
+
+def test_a_large_corpus_is_checked_on_half_its_frames_with_the_same_verdicts(strings):
+    small = read_model(strings / "model.h5").chain.hmm
+    large = dataclasses.replace(small, counts=100 * small.counts)
+    assert (rough_step(small), rough_step(large)) == (1, 2)
+    features = read_archive(strings / "feats.h5", "features").originals
+    frames, texts = list(map(small.project, features.sequences())), transcripts(small, features)
+    for text in texts[::3]:
+        text[1] = (text[1] + 2) % len(VOCABULARY)
+    said = [
+        Said(*each, True) for each in zip(frames, texts, small.align(frames, texts), strict=True)
+    ]
+    for model in (small, large):
+        named = [at for at, reason in enumerate(why_misfit(model, said)) if reason]
+        assert named == list(range(0, len(texts), 3))

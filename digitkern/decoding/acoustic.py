@@ -72,13 +72,13 @@ class AcousticModel:
         deviations = (np.log(lengths)[:, None] - self.durations[:, 0]) / self.durations[:, 1]
         return np.asarray(0.5 - 0.5 * deviations**2)
 
-    def project(self, frames: Floats) -> Floats:
-        """(T, F) -> (T, 2D + 1), as the HMMs take them."""
-        return expand(self.reduced(frames))
+    def project(self, frames: Floats, step: int = 1) -> Floats:
+        """(T, F) -> (T / step, 2D + 1), as the HMMs take them."""
+        return expand(self.reduced(frames, step))
 
-    def reduced(self, frames: Floats) -> Floats:
-        """(T, F) -> (T, D)."""
-        return stacked(frames - self.centre, self.context) @ self.projection
+    def reduced(self, frames: Floats, step: int = 1) -> Floats:
+        """(T, F) -> (T / step, D)."""
+        return stacked(frames - self.centre, self.context, step) @ self.projection
 
     def fits(self, frames: int, words: Sequence[int]) -> bool:
         """Whether an utterance has a frame for each state of its words."""

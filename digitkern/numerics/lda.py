@@ -9,12 +9,13 @@ from digitkern.base.arrays import Floats, Ints
 _RIDGE = 4e-4
 
 
-def stacked(frames: Floats, offsets: Ints) -> Floats:
-    """(T, F), (J,) -> (T, J F): each frame as those at these offsets from it, the ends repeated."""
+def stacked(frames: Floats, offsets: Ints, step: int = 1) -> Floats:
+    """(T, F), (J,) -> (T / step, J F): every `step`th frame as those at these offsets from it, the
+    ends repeated."""
     if not offsets.any():
-        return frames
-    rows = np.arange(len(frames))[:, None] + offsets
-    return frames.take(rows, axis=0, mode="clip").reshape(len(frames), -1)
+        return frames[::step]
+    rows = np.arange(0, len(frames), step)[:, None] + offsets
+    return frames.take(rows, axis=0, mode="clip").reshape(len(rows), -1)
 
 
 def principal(covariance: Floats, dimensions: int) -> Floats:

@@ -6,28 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.base.arrays import Floats, Ints
+from digitkern.base.arrays import Ints
 from digitkern.base.errors import UserError, listing
 from digitkern.base.run import Run
 from digitkern.data.archive import NO_WORD, Archive, WordSpans
 from digitkern.data.chain import Chain
 from digitkern.data.index import Item
-from digitkern.decoding.acoustic import AcousticModel, Alignment
-from digitkern.numerics.viterbi import Trellis
 from digitkern.training.forced import alignments, families, transcripts
 from digitkern.training.labels import check_labelled
+from digitkern.training.misfits import Said, why_misfit
 
 log = logging.getLogger(__name__)
 
-_PIECE_FRAMES = 12_000
+_PIECE_FRAMES = 24_000
 _WRONG_CHANCE = 0.25  # for each word, of a wrong span of each kind
 _COPIES_KEPT = 1 / 3  # where the words are many: more cost the SVM time, and gain nothing
 _NEIGHBOURS = 0.15  # seconds between two words that could be taken for one
-# Nats by which other words may fit a place better than the transcript's: in an utterance that the
-# HMM was trained on, and in a new one, where it makes honest mistakes.
-_MISFIT, _NEW_MISFIT = 120.0, 400.0
-_SCREEN_STEP = 16  # one Gaussian in this many stands for all the words, in a first look
-_SCREEN_GAUSSIANS = 300  # but a small model keeps about this many
 
 
 class Aligned(NamedTuple):
@@ -79,22 +73,12 @@ def align_each(chain: Chain, features: Archive, run: Run) -> list[Aligned]:
     def work(piece: Archive) -> list[Aligned]:
         texts, frames = transcripts(model, piece), list(map(model.project, piece.sequences()))
         paths = alignments(model, piece, frames, texts)
-        found = {at: Aligned(path.spans, "") for at, path in paths.items()}
-        limits = np.where(
-            np.isin(piece.index.digests, chain.training.digests), _MISFIT, _NEW_MISFIT
-        )
+        known = np.isin(piece.index.digests, chain.training.digests)
         # A perturbed copy fits if its source does.
-        real = {
-            at: path
-            for at, path in paths.items()
-            if not piece.index.copies[at] and _doubtful(model, frames[at], path, limits[at])
-        }
-        entries = model.word_scores / model.acoustic_scale
-        free = model.word_loop([frames[at] for at in real], entries, both_ways=False)
-        for (at, path), [trellis] in zip(real.items(), free, strict=True):
-            found[at] = Aligned(
-                path.spans, _misfit(model, frames[at], texts[at], path, trellis, limits[at])
-            )
+        real = [at for at in paths if not piece.index.copies[at]]
+        said = [Said(frames[at], texts[at], paths[at], known[at]) for at in real]
+        reasons = dict(zip(real, why_misfit(model, said), strict=True))
+        found = {at: Aligned(path.spans, reasons.get(at, "")) for at, path in paths.items()}
         short = Aligned(np.empty((0, 2), int), "it is too short for its words")
         return [found.get(at, short) for at in range(len(piece))]
 
@@ -104,37 +88,6 @@ def align_each(chain: Chain, features: Archive, run: Run) -> list[Aligned]:
     for part, places in zip(parts, groups, strict=True):
         aligned.update(zip(places.tolist(), part, strict=True))
     return [aligned[at] for at in range(len(features))]
-
-
-def _doubtful(model: AcousticModel, frames: Floats, path: Alignment, limit: float) -> bool:
-    """Whether some stretch fits so poorly that a search through all the words is worth its time."""
-    coefficients = model.hmms.coefficients
-    step = min(_SCREEN_STEP, 1 + len(coefficients) // _SCREEN_GAUSSIANS)
-    rivals = (coefficients[::step] @ frames.T).max(axis=0)
-    behind = np.append(0, np.cumsum(rivals - path.scores))
-    worst = (behind - np.minimum.accumulate(behind)).max()
-    return bool(worst > limit / 2)
-
-
-def _misfit(
-    model: AcousticModel,
-    frames: Floats,
-    text: list[int],
-    path: Alignment,
-    free: Trellis,
-    limit: float,
-) -> str:
-    """Names the place, if any, where other words fit the sound far better than the transcript's."""
-    gains = path.scores - model.hmms.emissions([model.hmms.silence], frames)[0][0]
-    gains[path.spans[:, 1] - 1] += model.word_scores[text] / model.acoustic_scale
-    edges = np.concatenate([[0], path.spans[:, 1], [len(frames)]])
-    # How far the transcript falls behind the best of all strings, from one word's end to another's.
-    behind = free.best[edges] - np.append(0, np.cumsum(gains))[edges]
-    behind = np.minimum.accumulate(behind[::-1])[::-1]
-    losses = np.diff(behind)
-    if losses.max() < limit:
-        return ""
-    return f"other words fit better near {edges[losses.argmax()] * model.frame_shift:.1f} s"
 
 
 def _wrong_spans(spans: Ints, item: Item, shift: float, seed: int) -> Ints:

@@ -14,6 +14,9 @@ from digitkern.data.archive import Archive
 from digitkern.decoding.acoustic import AcousticModel, Alignment
 from digitkern.frontend.perturb import retiming
 
+FEW_WORDS = 4000  # said in all; real utterances are sampled only beyond this many
+_SHORT_SHIFT = 0.015  # seconds
+
 
 def transcripts(model: AcousticModel, features: Archive) -> list[list[int]]:
     """Each utterance's words by number."""
@@ -21,6 +24,13 @@ def transcripts(model: AcousticModel, features: Archive) -> list[list[int]]:
         return [[model.numbers[w] for w in text.split()] for text in features.index.labels.tolist()]
     except KeyError as error:
         raise UserError(f"{features.name} has the word {error}, which the HMM lacks") from None
+
+
+def rough_step(model: AcousticModel) -> int:
+    """Of how many frames one is enough for a rough alignment. Neighbours are much alike, but a
+    small corpus needs them all, and has the time."""
+    many = model.fluent and model.counts.sum() > FEW_WORDS
+    return 2 if many and model.frame_shift < _SHORT_SHIFT else 1
 
 
 def families(features: Archive, frames: int) -> list[Ints]:
@@ -34,17 +44,22 @@ def families(features: Archive, frames: int) -> list[Ints]:
 
 
 def alignments(
-    model: AcousticModel, piece: Archive, utterances: Sequence[Floats], texts: Sequence[list[int]]
+    model: AcousticModel,
+    piece: Archive,
+    utterances: Sequence[Floats],
+    texts: Sequence[list[int]],
+    step: int = 1,
 ) -> dict[int, Alignment]:
-    """From the piece's `project`ed utterances and `transcripts`: by place, those long enough."""
-    sources, found = _sources(piece).tolist(), {}
+    """From the piece's utterances, `project`ed with this `step`, and its `transcripts`: by place,
+    those long enough."""
+    sources, lengths, found = _sources(piece).tolist(), piece.lengths.tolist(), {}
     own = [at for at in sorted(set(sources)) if model.fits(len(utterances[at]), texts[at])]
     aligned = model.align([utterances[at] for at in own], [texts[at] for at in own])
     paths = dict(zip(own, aligned, strict=True))
     for at, (item, source) in enumerate(zip(piece.index.items(), sources, strict=True)):
         if (path := paths.get(source)) and at != source:
-            lengths = len(utterances[source]), len(utterances[at])
-            path = path.retimed(retiming(*lengths, item.duration, (item.digest, item.copy)))
+            rows = retiming(lengths[source], lengths[at], item.duration, (item.digest, item.copy))
+            path = path.retimed(rows[::step] // step)
         if path and (path.spans[:, 0] < path.spans[:, 1]).all():
             found[at] = path
     return found

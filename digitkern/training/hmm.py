@@ -27,17 +27,17 @@ from digitkern.data.archive import Archive
 from digitkern.data.chain import Chain
 from digitkern.decoding.acoustic import AcousticModel
 from digitkern.numerics import bigrams, gmm, hmm, lda
-from digitkern.training.forced import alignments, families, transcripts
+from digitkern.training.forced import FEW_WORDS, alignments, families, rough_step, transcripts
 from digitkern.training.labels import check_labelled, vocabulary
 
 log = logging.getLogger(__name__)
 
 _RESHAPE = 4  # the pass after which states and projection are chosen anew
-_LATE = 3  # the last passes, which take every utterance and its perturbed copies
-_TAKES = 30  # of each word, which are enough for the other passes
-_FEW_WORDS = 4000  # up to this many, real utterances are not sampled
+_LATE = 3  # the last passes, which take the perturbed copies too
+_TAKES = 30  # of each word, which are enough for all passes but the last
 _USUAL_GAUSSIANS = 8  # in a state; more of them need more takes
 _DIMENSIONS, _ENCODER_DIMENSIONS = 40, 64
+_STACKED_DIMENSIONS = 32  # from three frames together, which tell more in fewer
 _REACH = 0.03  # seconds from a frame to the two that are projected with it
 _STATES_A_VALUE = 4  # of those three frames, or else one frame is projected alone
 _STATES = (3, 60)  # the fewest and most in a word
@@ -171,7 +171,7 @@ def _unperturbed(features: Archive) -> Bools:
 
 def _takes(features: Archive, counts: Ints, settings: HmmSettings, fluent: bool) -> float:
     """Of each word, for a sample."""
-    few = (fluent or not features.whole) and counts.sum() <= _FEW_WORDS
+    few = (fluent or not features.whole) and counts.sum() <= FEW_WORDS
     return np.inf if few else _TAKES * max(1, settings.hmm_gauss / _USUAL_GAUSSIANS)
 
 
@@ -183,15 +183,24 @@ def _enough(draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, takes: 
 
 
 def _for_pass(model: AcousticModel, features: Archive) -> Ints:
-    """Everything joins in only where it counts: for the projection, and at the end."""
-    if model.passes == _RESHAPE - 1 or model.passes >= model.settings.hmm_iters - _LATE:
+    """The last pass takes everything, and the others a sample. Its perturbed copies join in only
+    where they count: for the projection, and near the end."""
+    left = model.settings.hmm_iters - model.passes
+    if left <= 1:
         return np.arange(len(features))
-    places = np.flatnonzero(_unperturbed(features))
-    if (takes := _takes(features, model.counts, model.settings, model.fluent)) == np.inf:
-        return places
-    own = features.select(places)
-    draws, texts = own.index.draws(model.passes), transcripts(model, own)
-    return places[_enough(draws, texts, model.counts, takes)]
+    chosen = _unperturbed(features)
+    if (takes := _takes(features, model.counts, model.settings, model.fluent)) < np.inf:
+        own = features.select(chosen)
+        draws, texts = own.index.draws(model.passes), transcripts(model, own)
+        chosen[chosen] = _enough(draws, texts, model.counts, takes)
+    if model.passes == _RESHAPE - 1 or left <= _LATE:
+        chosen = np.isin(features.index.sources, features.index.sources[chosen])
+    return np.flatnonzero(chosen)
+
+
+def _step(model: AcousticModel) -> int:
+    """The pass takes one frame in this many, and counts it as so many."""
+    return rough_step(model) if model.passes < model.settings.hmm_iters - 1 else 1
 
 
 def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:
@@ -208,7 +217,8 @@ def _accumulate(
     model: AcousticModel, features: Archive, workers: Mapper[_Task, HmmStatistics]
 ) -> HmmStatistics:
     places = _for_pass(model, features)
-    tasks = [(model, places[own]) for own in families(features.select(places), _PIECE_FRAMES)]
+    groups = families(features.select(places), _PIECE_FRAMES * _step(model))
+    tasks = [(model, places[own]) for own in groups]
     return sum(workers(tasks), blank(model))
 
 
@@ -236,22 +246,23 @@ def _gather(features: Archive, task: _Task) -> HmmStatistics:
     model, piece = task[0], features.select(task[1])
     hmms, gathered = model.hmms, blank(model)
     sequences, texts = list(piece.sequences()), transcripts(model, piece)
-    utterances = list(map(model.project, sequences))
-    if not (found := alignments(model, piece, utterances, texts)):
+    step = _step(model)
+    utterances = [model.project(each, step) for each in sequences]
+    if not (found := alignments(model, piece, utterances, texts, step)):
         return gathered
     states, spans, scores = map(np.concatenate, zip(*found.values(), strict=True))
     sums = hmm.accumulate(hmms, np.concatenate([utterances[at] for at in found]), states)
-    gathered.likelihood[:] = scores.sum(dtype=np.float64)
-    powers = np.log(spans[:, 1:] - spans[:, :1]) ** np.arange(3)
+    gathered.likelihood[:] = step * scores.sum(dtype=np.float64)
+    powers = np.log(step * (spans[:, 1:] - spans[:, :1])) ** np.arange(3)
     np.add.at(gathered.durations, np.concatenate([texts[at] for at in found]), powers)
     if gathered.products.size:
         order, context = np.argsort(states, kind="stable"), _context(model)
-        frames = np.concatenate([lda.stacked(sequences[at], context) for at in found])[order]
+        frames = np.concatenate([lda.stacked(sequences[at], context, step) for at in found])[order]
         frames -= np.tile(model.centre, len(context))
         present, firsts = np.unique(states[order], return_index=True)
-        gathered.state_sums[present] = np.add.reduceat(frames, firsts)
-        gathered.products[:] = frames.T @ frames
-    return gathered._replace(sums=sums)
+        gathered.state_sums[present] = step * np.add.reduceat(frames, firsts)
+        gathered.products[:] = step * (frames.T @ frames)
+    return gathered._replace(sums=step * sums)
 
 
 def update(chain: Chain, statistics: HmmStatistics) -> Chain:
@@ -267,7 +278,8 @@ def update(chain: Chain, statistics: HmmStatistics) -> Chain:
         passes=passes,
     )
     if passes == _RESHAPE:
-        model = _reshaped(model, statistics, _ENCODER_DIMENSIONS if chain.wide else _DIMENSIONS)
+        dimensions = _STACKED_DIMENSIONS if len(_context(model)) > 1 else _DIMENSIONS
+        model = _reshaped(model, statistics, _ENCODER_DIMENSIONS if chain.wide else dimensions)
     elif _RESHAPE < passes < model.settings.hmm_iters - 1:
         model = _mixed_up(model, statistics)
     return dataclasses.replace(chain, hmm=model)
