@@ -22,7 +22,7 @@ class Run:
     skip_bad: bool = False
     # A program that embeds digitkern may have threads, and must not be forked.
     may_fork: bool = True
-    # Given one, stages keep in it what they would make again for each fold.
+    # Given one, stages keep in it what they would make again for each fold, or have made ahead.
     memo: dict[Any, Any] | None = field(default=None, compare=False, repr=False)
 
     @property

@@ -138,21 +138,30 @@ OpenSink = Callable[[int], Sink]
 """Opens a sink for rows of the given width."""
 
 
-Batch = tuple[list[Item], list[Floats]]
-"""Some utterances, and the rows of each."""
+class Batch(NamedTuple):
+    """Some utterances, in a few arrays, which pass between processes quickly."""
+
+    utterances: Index
+    rows: Floats
+    lengths: Ints
+
+    @classmethod
+    def of(cls, items: Sequence[Item], sequences: Sequence[Floats]) -> "Batch":
+        rows = np.concatenate(sequences) if items else np.empty((0, 0), np.float32)
+        return cls(Index.of(items), rows, np.array(list(map(len, sequences)), np.int64))
 
 
 def gather(chain: Chain, batches: Iterable[Batch], open_sink: OpenSink) -> Archive:
     """An archive of these utterances, whose rows go to a sink as they come."""
     sink = open_sink(chain.width)
     indexes = [Index.of([])]
-    counts: list[int] = []
-    for items, sequences in batches:
-        if items:
-            indexes.append(Index.of(items))
-            counts += map(len, sequences)
-            sink.append(np.concatenate(sequences))
-    lengths = np.array(counts, np.int64)
+    counts: list[Ints] = [np.empty(0, np.int64)]
+    for batch in batches:
+        if len(batch.lengths):
+            indexes.append(batch.utterances)
+            counts.append(batch.lengths)
+            sink.append(batch.rows)
+    lengths = np.concatenate(counts)
     return Archive(chain, Index.joined(indexes), sink, starts_of(lengths), lengths)
 
 

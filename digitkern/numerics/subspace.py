@@ -11,14 +11,15 @@ import numpy as np
 
 from digitkern.base.arrays import Floats, Ints, Rows, take
 from digitkern.base.parallel import in_threads
-from digitkern.numerics.kernels import unit_length
+from digitkern.numerics.kernels import squared_norms
 
 RANK, LOW_RANK = 32, 10
 _EXAMPLES = 256  # of each class
 _SKETCH = 1.5  # times the directions wanted, which subspace iteration follows
 _LEADING = 6  # directions that give a rough cosine
 _SHORT_LIST = 12  # classes whose cosines are then completed
-_GROUP = 5  # classes that one thread fits together
+_DIRECTIONS = 1024  # for each fold, of the classes that are fitted before any is tested
+_BLOCK = 512  # vectors that are tested together
 
 
 def directions(gram: Floats, rank: int = RANK, rough: bool = False) -> Floats:
@@ -87,22 +88,33 @@ def fit_subspaces(
     pooled = fit(order[: _EXAMPLES if uneven.any() else 0])
     common = [basis[:most] for basis, most in zip(pooled, ranks.max(axis=1), strict=True)]
     bases = np.zeros((len(examples), ranks.max(), rows.shape[1]), np.float32)
-    tests = [unit_length(take(rows, chosen)) for chosen in judged]
     held_out = [np.zeros((len(chosen), len(examples)), np.float32) for chosen in judged]
 
-    def fit_group(labels: range) -> None:
-        fitted = [map(completed, fit(examples[label]), common) for label in labels]
-        whole, *by_fold = zip(*fitted, strict=True)
-        for label, basis in zip(labels, whole, strict=True):
-            bases[label, : len(basis)] = basis
-        for own, test, partial in zip(held_out, tests, by_fold, strict=True):
-            projections = _split_like(np.concatenate(partial) @ test.T, partial)
-            own[:, labels] = np.transpose([np.linalg.norm(p, axis=0) for p in projections])
+    def fit_class(label: int) -> list[Floats]:
+        whole, *by_fold = map(completed, fit(examples[label]), common)
+        bases[label, : len(whole)] = whole
+        return by_fold
 
     every = range(len(examples))[::-1]  # the largest class is the last, and must not start last
-    size = min(_GROUP, 1 + len(every) // 6)
-    in_threads(fit_group, [every[at : at + size] for at in range(0, len(every), size)], jobs)
+    size = max(1, _DIRECTIONS // bases.shape[1])
+    for labels in (every[at : at + size] for at in range(0, len(every), size)):
+        tasks = list(zip(judged, *in_threads(fit_class, labels, jobs), strict=True))
+        found = in_threads(lambda task: _cosines(rows, task[0], task[1:]), tasks, jobs)
+        for own, cosines in zip(held_out, found, strict=True):
+            own[:, labels] = cosines
     return bases, held_out
+
+
+def _cosines(rows: Rows, chosen: Ints, bases: Sequence[Floats]) -> Floats:
+    """Of the `chosen` rows, (N,), to each of C bases, (up to R, D) -> (N, C)."""
+    joined = np.concatenate(bases)
+    cosines = np.empty((len(chosen), len(bases)), np.float32)
+    for first in range(0, len(chosen), _BLOCK):
+        vectors = take(rows, chosen[first : first + _BLOCK])
+        projections = joined @ vectors.T / np.maximum(np.sqrt(squared_norms(vectors)), 1e-20)
+        lengths = [np.linalg.norm(part, axis=0) for part in _split_like(projections, bases)]
+        cosines[first : first + _BLOCK] = np.transpose(lengths)
+    return cosines
 
 
 class Subspaces:

@@ -100,7 +100,7 @@ class Featurizer:
                     if self.whole
                     else self._perturber.word(power, rng)
                 )
-        return (items, self.frontend.source.frames(spectra, self.whole)), bad
+        return Batch.of(items, self.frontend.source.frames(spectra, self.whole)), bad
 
     def splices(
         self, words: Index, utterances: Sequence[Utterance], open_sink: OpenSink, run: Run
@@ -139,7 +139,7 @@ class Featurizer:
                     label, key = " ".join(item.label for item, _ in own), f"splice#{number}"
                     digest = int(rng.integers(2**64, dtype=np.uint64))
                     items.append(Item(key, label, own[0][0].speaker, key, 1, digest))
-            return items, self.frontend.source.frames(spectra, whole=True)
+            return Batch.of(items, self.frontend.source.frames(spectra, whole=True))
 
         parts = [range(len(strings))[first : first + 16] for first in range(0, len(strings), 16)]
         archive = gather(self._chain, run.map("splice", make, parts, len), open_sink)

@@ -1,5 +1,6 @@
 """Vectors of made-up sounds, from which the SVM learns what is no word."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -7,7 +8,9 @@ from functools import partial
 import numpy as np
 
 from digitkern.base.arrays import Floats
+from digitkern.base.parallel import in_background
 from digitkern.base.run import Run
+from digitkern.base.settings import FeatureSettings
 from digitkern.data.chain import Chain
 from digitkern.frontend.nonwords import made_up_sounds
 from digitkern.frontend.pipeline import FrontEnd
@@ -27,8 +30,21 @@ def sound_vectors(chain: Chain, count: int, run: Run) -> Floats:
     return np.concatenate([embedding(piece) for piece in pieces])
 
 
+@contextlib.contextmanager
+def sounds_meanwhile(settings: FeatureSettings, count: int, run: Run) -> Iterator[Run]:
+    """Makes the sounds' spectra on another core. Give `sound_vectors` the run that this gives."""
+    key = settings, count, run.seed
+    with in_background(partial(_spectra, *key), run.forks > 1 and count > 0) as result:
+        yield dataclasses.replace(run, memo={key: result})
+
+
+def _spectra(settings: FeatureSettings, count: int, seed: int) -> list[Floats]:
+    return list(made_up_sounds(count, settings, np.random.default_rng(seed)))
+
+
 def _frames(frontend: FrontEnd, count: int, whole: bool, run: Run) -> Iterator[list[Floats]]:
-    spectra = list(made_up_sounds(count, frontend.settings, np.random.default_rng(run.seed)))
+    key = frontend.settings, count, run.seed
+    spectra = (run.memo or {}).pop(key, partial(_spectra, *key))()
     if not frontend.settings.encoder:  # then the work is less than that of forking
         run = dataclasses.replace(run, jobs=1)
     pieces = [spectra[first : first + _PIECE] for first in range(0, count, _PIECE)]

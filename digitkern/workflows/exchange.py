@@ -78,7 +78,7 @@ def import_features(specifier: str, folder: Path, open_sink: OpenSink) -> Archiv
             seen.add(key)
             label, speaker = texts.get(key, ""), speakers.get(key, "")
             digest = int.from_bytes(hashlib.sha256(frames.tobytes()).digest()[:8])
-            yield [Item(key, label, speaker, key, 0, digest)], [frames]
+            yield Batch.of([Item(key, label, speaker, key, 0, digest)], [frames])
 
     archive = gather(Chain(None, max(1, width)), batches(), open_sink)
     archive = dataclasses.replace(archive, whole=any(" " in text for text in texts.values()))

@@ -37,6 +37,7 @@ from digitkern.training.featurize import (
 from digitkern.training.gmm import train_gmm
 from digitkern.training.hmm import train_hmm
 from digitkern.training.labels import check_labelled, check_pairs, vocabulary
+from digitkern.training.other_sounds import sounds_meanwhile
 from digitkern.workflows.sharding import share
 
 log = logging.getLogger(__name__)
@@ -158,8 +159,13 @@ def _check_nothing_to_featurize(features: Archive, recipe: Recipe, noise_dir: Pa
 def train_corpus(
     corpus: Corpus, recipe: Recipe, reading: Reading, noise_dir: Path | None, run: Run
 ) -> Model:
-    features, featurizer = training_features(corpus, recipe, reading, noise_dir, run)
-    model = train_with_splices(features, featurizer, corpus, recipe, run)
+    # A core is free while the front end loads scipy.
+    settings = recipe.features.resolved(has_strings(corpus.utterances))
+    early = corpus.archive is None and recipe.system.classifier == "svm" and not settings.encoder
+    count = recipe.svm.resolved(recipe.embed).other_sounds * early
+    with sounds_meanwhile(settings, count, run) as ahead:
+        features, featurizer = training_features(corpus, recipe, reading, noise_dir, run)
+        model = train_with_splices(features, featurizer, corpus, recipe, ahead)
     log.info("trained on %d of %d recordings", len(features.originals), len(corpus.rows))
     return model
 
