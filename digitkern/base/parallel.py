@@ -7,12 +7,14 @@ import io
 import logging
 import os
 import pickle
+import select
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, BinaryIO, NoReturn, TypeVar
+from typing import Any, BinaryIO, NamedTuple, NoReturn, TypeVar
 
 from digitkern.base.errors import UserError
 
@@ -20,6 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Mapper = Callable[[Sequence[Item]], Iterator[Result]]
 
+_AHEAD = 4  # results for each worker, which may wait for an earlier one
 _PIPE_BYTES = 1 << 20
 _PR_SET_PDEATHSIG = 1
 _STOPS = signal.SIGINT, signal.SIGTERM
@@ -109,23 +112,32 @@ def in_background(work: Callable[[], Result], fork: bool) -> Iterator[Callable[[
         yield results([None]).__next__
 
 
+class _Channel(NamedTuple):
+    """To one worker, which is sent all the items, and then the place of one at a time."""
+
+    requests: BinaryIO
+    answers: BinaryIO
+
+    def send(self, order: object) -> None:
+        with contextlib.suppress(BrokenPipeError):  # a dead worker shows when it is read
+            _send(order, self.requests)
+
+    def receive(self) -> Any:
+        try:
+            return pickle.load(self.answers)
+        except (EOFError, pickle.UnpicklingError):
+            raise UserError("a worker was killed; if memory ran out, lower --nj") from None
+
+
 @contextlib.contextmanager
 def _workers(work: Callable[[Item], Result], jobs: int) -> Iterator[Mapper[Item, Result]]:
-    """A worker blocks on its pipe until its last result is read, which bounds memory. The kernel
-    kills it when its parent ends, however that happens."""
-    channels: list[tuple[BinaryIO, BinaryIO]] = []
+    """The kernel kills a worker when its parent ends, however that happens."""
+    channels: list[_Channel] = []
     parent = os.getpid()
-
-    def results(items: Sequence[Item]) -> Iterator[Result]:
-        for job, (requests, _) in enumerate(channels):
-            with contextlib.suppress(BrokenPipeError):  # a dead worker shows when it is read
-                _send(items[job::jobs], requests)
-        return (_receive(channels[index % jobs][1]) for index in range(len(items)))
-
     with contextlib.ExitStack() as stack:
         for _ in range(jobs):
             (orders, requests), (answers, replies) = _pipe(stack), _pipe(stack)
-            channels.append((requests, answers))
+            channels.append(_Channel(requests, answers))
             # Python would swallow an interrupt that came during its hooks around the fork.
             blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
             try:
@@ -137,7 +149,42 @@ def _workers(work: Callable[[Item], Result], jobs: int) -> Iterator[Mapper[Item,
                 replies.close()
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-        yield results
+        yield partial(_dealt, channels)
+
+
+def _dealt(channels: Sequence[_Channel], items: Sequence[Item]) -> Iterator[Any]:
+    """Starts the workers, and gives their results in order. Whichever is free takes the next item,
+    as cores differ in speed; none runs far ahead of the caller, which bounds memory."""
+    idle, waiting = list(channels), deque(range(len(items)))
+    busy: dict[int, tuple[_Channel, int]] = {}  # by the descriptor of its answers
+    done: dict[int, tuple[Any, Exception | None]] = {}
+    poll = select.poll()
+
+    def deal(wanted: int) -> None:
+        while idle and waiting and waiting[0] < wanted + _AHEAD * len(channels):
+            channel, place = idle.pop(), waiting.popleft()
+            channel.send(place)
+            busy[channel.answers.fileno()] = channel, place
+            poll.register(channel.answers, select.POLLIN)
+
+    def result(wanted: int) -> Any:
+        deal(wanted)
+        while ready := poll.poll(0 if wanted in done else None):
+            for descriptor, _ in ready:
+                poll.unregister(descriptor)
+                channel, place = busy.pop(descriptor)
+                done[place] = channel.receive()
+                idle.append(channel)
+                deal(wanted)
+        value, error = done.pop(wanted)
+        if error is not None:
+            raise error
+        return value
+
+    for channel in channels:
+        channel.send(items)
+    deal(0)
+    return map(result, range(len(items)))
 
 
 def _pipe(stack: contextlib.ExitStack) -> tuple[BinaryIO, BinaryIO]:
@@ -157,16 +204,6 @@ def _send(value: object, writer: BinaryIO) -> None:
     writer.flush()
 
 
-def _receive(reader: BinaryIO) -> Any:
-    try:
-        result, error = pickle.load(reader)
-    except (EOFError, pickle.UnpicklingError):
-        raise UserError("a worker was killed; if memory ran out, lower --nj") from None
-    if error is not None:
-        raise error
-    return result
-
-
 def _serve(
     work: Callable[[Item], Result], orders: BinaryIO, replies: BinaryIO, parent: int
 ) -> NoReturn:
@@ -179,11 +216,14 @@ def _serve(
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         if os.getppid() != parent:  # it ended before the kernel was told
             os._exit(0)
-        try:
-            while True:
-                for item in pickle.load(orders):
-                    _send((work(item), None), replies)
-        except Exception as error:
-            _send((None, error), replies)
+        items: Sequence[Item] = ()
+        while True:
+            if not isinstance(order := pickle.load(orders), int):
+                items = order
+                continue
+            try:
+                _send((work(items[order]), None), replies)
+            except Exception as error:
+                _send((None, error), replies)
     finally:
         os._exit(0)

@@ -34,6 +34,10 @@ class Utterance:
     split: str = ""  # the part that its corpus puts it in, such as test; empty if there is none
 
 
+def has_strings(utterances: Sequence[Utterance]) -> bool:
+    return any(" " in utterance.text for utterance in utterances)
+
+
 def is_pipe(source: str) -> bool:
     return source.endswith("|") and not source.startswith("\0")
 

@@ -62,7 +62,9 @@ class TrainingSet:
     def holds(self, index: Index) -> Bools:
         """Whether each utterance, or a part of it, was trained on, at whatever volume."""
         shared = overlapping(index.fingerprints, index.extents, self.fingerprints, self.extents)
-        return shared | np.isin(index.digests, self.digests)
+        known = set(self.digests.tolist())  # np.isin would load numpy.ma, which takes longer
+        shared[[digest in known for digest in index.digests.tolist()]] = True
+        return shared
 
 
 def word_limits(index: Index) -> dict[str, Limits]:

@@ -30,7 +30,7 @@ EXACT_VECTORS = 3000  # a problem whose working set stays below this is never sp
 _MOST_VECTORS = 6000  # one that is nearly solved may go on to this size
 _PART_VECTORS = 2000  # what a part's working set should come to
 _MOST_PARTS = 8  # of one split; a part may be split again
-_FIRST = 120  # vectors of each side to start from
+_FIRST = (20, 120)  # vectors of each side to start from: as many as the smaller has, within these
 _GROWTH = 120  # may join in a round, or more if there are many support vectors
 _ROUGH = 0.1  # the tolerance while a set is far from complete, of a part and of a refit
 _NEAR = 1.04  # a vector with a lower margin joins the set, as it might else cost a round
@@ -58,8 +58,10 @@ class Problem:
     summary: tuple[int, int, int, float] | None = None
 
     @classmethod
-    def start(cls, signs: Ints, cost: float, order: Ints, tolerance: float = TOLERANCE) -> Self:
-        members = np.concatenate([side[:_FIRST] for side in _sides(signs, order)])
+    def start(cls, signs: Ints, cost: float, order: Ints, tolerance: float) -> Self:
+        sides = _sides(signs, order)
+        count = np.clip(min(map(len, sides)), *_FIRST)
+        members = np.concatenate([side[:count] for side in sides])
         return cls(signs, cost, members, tolerance)
 
     def split(self, count: int, order: Ints) -> None:
@@ -98,9 +100,12 @@ class Trainer:
     order: Ints  # (N,): a shuffle of the rows, which decides the first working sets and any parts
     on_round: Callable[[], object] = lambda: None
 
-    def fit(self, classes: Ints, coding: Ints, cost: float) -> list[Problem]:
+    def fit(self, classes: Ints, coding: Ints, cost: float, rough: bool = False) -> list[Problem]:
         """Solves each column of `coding`, (C, P), for vectors of the given `classes`, (N,)."""
-        problems = [Problem.start(column[classes], cost, self.order) for column in coding.T]
+        tolerance = _ROUGH if rough else TOLERANCE
+        problems = [
+            Problem.start(signs[classes], cost, self.order, tolerance) for signs in coding.T
+        ]
         self._fit(problems)
         return problems
 

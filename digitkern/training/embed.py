@@ -12,7 +12,8 @@ from digitkern.data.chain import Chain
 from digitkern.training.labels import check_aligned
 
 MOST_DIMENSIONS = 500_000
-_PIECE_FRAMES = 1500
+_PIECE_FRAMES = 6000
+_PIECE_VALUES = 1 << 25  # frames times dimensions, so that long vectors come fewer at a time
 
 
 def embed(features: Archive, chain: Chain, open_sink: OpenSink, run: Run) -> Archive:
@@ -31,7 +32,8 @@ def embed(features: Archive, chain: Chain, open_sink: OpenSink, run: Run) -> Arc
         return embedding(list(piece.sequences()), np.split(spans, np.cumsum(counts)[:-1]))
 
     sink = open_sink(chain.width)
-    for rows in run.map("embed", work, features.pieces_of(_PIECE_FRAMES), len):
+    pieces = features.pieces_of(min(_PIECE_FRAMES, _PIECE_VALUES // chain.width))
+    for rows in run.map("embed", work, pieces, len):
         sink.append(rows)
     words = features.words()
     if features.chain.hmm and not chain.hmm:  # the GMM was trained on other, isolated words

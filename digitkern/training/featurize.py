@@ -38,10 +38,6 @@ def build_frontend(settings: FeatureSettings) -> FrontEnd:
     return FrontEnd.build(settings.for_encoder(), fetch_encoder(settings.encoder).arrays)
 
 
-def has_strings(utterances: Sequence[Utterance]) -> bool:
-    return any(" " in utterance.text for utterance in utterances)
-
-
 @dataclass(frozen=True)
 class Featurizer:
     frontend: FrontEnd
@@ -64,7 +60,7 @@ class Featurizer:
         bad: dict[str, BadRecording] = {}
 
         def batches() -> Iterator[Batch]:
-            pieces = audio.pieces(utterances, 8 if self.whole else 32)
+            pieces = audio.pieces(utterances, 16 if self.whole else 64)
             for batch, failures in run.map(
                 "featurize", lambda p: self._piece(p, run.seed), *pieces
             ):

@@ -71,7 +71,8 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
     with progress("train-svm", None, "round") as advance:
         matrix = kernel_matrix(rows, kernel, coding.shape[1], run.jobs)
         trainer = Trainer(matrix, shuffled, lambda: advance(1))
-        problems = trainer.fit(classes, np.vstack([coding, wrong_spans]), settings.cost)
+        signs = np.vstack([coding, wrong_spans])
+        problems = trainer.fit(classes, signs, settings.cost, rough=vectors.chain.many_words)
     _describe(problems, len(classes), len(labels))
     own = problems[:-1] if len(sounds) else problems
     machines = [trainer.machine(part) for part in (own, problems[len(own) :]) if part]

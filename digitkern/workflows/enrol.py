@@ -11,14 +11,14 @@ from digitkern.base.errors import UserError, listing
 from digitkern.base.run import Run
 from digitkern.base.spool import Spool
 from digitkern.corpus.audio import Reading
-from digitkern.corpus.datadir import Utterance
+from digitkern.corpus.datadir import Utterance, has_strings
 from digitkern.data.index import Index
 from digitkern.data.training_set import unlike
 from digitkern.numerics import adaptation
 from digitkern.recognition.model import Model
 from digitkern.training.align import align
 from digitkern.training.embed import embed
-from digitkern.training.featurize import Featurizer, has_strings
+from digitkern.training.featurize import Featurizer
 from digitkern.training.labels import check_labelled
 from digitkern.workflows.enrol_words import new_labels, with_new_words
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from digitkern.base.errors import UserError, listing
 from digitkern.base.run import Run
 from digitkern.corpus.audio import Reading, describe
-from digitkern.corpus.datadir import Utterance
+from digitkern.corpus.datadir import Utterance, has_strings
 from digitkern.corpus.noise import Mixer
 from digitkern.data.archive import NO_WORD, Archive
 from digitkern.recognition.decoder import Decoder
@@ -16,7 +16,6 @@ from digitkern.recognition.model import Model
 from digitkern.recognition.request import Request
 from digitkern.scoring.answers import Answer
 from digitkern.scoring.evaluation import Evaluation, Origin, Protocol, expecting_unknown
-from digitkern.training.featurize import has_strings
 from digitkern.workflows.noisy import Noise, answers_in
 from digitkern.workflows.origin import origin_of
 

@@ -14,7 +14,7 @@ from digitkern.base.run import Run
 from digitkern.base.settings import AugmentSettings, FeatureSettings, Recipe
 from digitkern.base.spool import Spool
 from digitkern.corpus.audio import Reading
-from digitkern.corpus.datadir import Utterance, input_paths, read_data_dir
+from digitkern.corpus.datadir import Utterance, has_strings, input_paths, read_data_dir
 from digitkern.corpus.faults import Fault, summarised
 from digitkern.corpus.labels import label_warnings
 from digitkern.data.archive import Archive, OpenSink
@@ -30,7 +30,6 @@ from digitkern.training.embed import embed
 from digitkern.training.featurize import (
     Featurizer,
     build_frontend,
-    has_strings,
     read_noises,
     spliced_takes,
 )
