@@ -15,6 +15,7 @@ from digitkern.numerics.kernels import Kernel, squared_norms
 from digitkern.numerics.svm import Machine
 
 _MOST_STORED = 16_000  # vectors, whose matrix takes 1 GB
+_FEW = 16  # problems, and vectors, in a small product
 _TYPICAL_SET = 600  # a problem's rounds cost at least as much as the kernel of this many vectors
 
 
@@ -40,7 +41,7 @@ class KernelMatrix:
 
         def decide(block: slice) -> Floats:
             vectors = self.rows[block] if chosen is None else take(self.rows, chosen[block])
-            return machine.decisions(vectors).T
+            return _decisions(machine, vectors).T
 
         if chosen is None:
             parts = list(block_slices(self.rows, most=1024))
@@ -70,6 +71,16 @@ class KernelMatrix:
             for old in blocks(0, new.start, 512):
                 values = self.kernel(take(self.rows, members[old]), fresh)
                 gram[old, new], gram[new, old] = values, values.T
+
+
+def _decisions(machine: Machine, vectors: Floats) -> Floats:
+    """BLAS copies the vectors before a large product. For a few problems that is half of the work,
+    which a stack of small products spares."""
+    if machine.kernel.name != "linear" or len(machine.bias) > _FEW:
+        return machine.decisions(vectors)
+    stacked, rest = np.split(vectors, [len(vectors) // _FEW * _FEW])
+    decisions = machine.decisions(stacked.reshape(-1, _FEW, vectors.shape[1]))
+    return np.concatenate([*decisions, machine.decisions(rest)])
 
 
 class StoredMatrix(KernelMatrix):

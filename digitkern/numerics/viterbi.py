@@ -86,10 +86,10 @@ def word_loop(
     for place, each in enumerate(emissions):
         table[: each.shape[1], place] = _packed(each).T
         table[each.shape[1] :, place] = _PADDING
-    passes = [_token_pass(table, states, _packed(entries), backward=False)]
+    best, ends, starts = _token_passes(table, states, _packed(entries), 1 + both_ways)
+    passes = [Trellis(best[:, 0], ends[:, 0], starts[:, 0])]
     if both_ways:
-        best, ends, starts = _token_pass(table[::-1], states, _packed(entries), backward=True)
-        passes.append(Trellis(best[::-1], ends[::-1], steps - starts[::-1]))
+        passes.append(Trellis(best[::-1, 1], ends[::-1, 1], steps - starts[::-1, 1]))
     return [
         [Trellis._make(array[: each.shape[1] + 1, place] for array in arrays) for arrays in passes]
         for place, each in enumerate(emissions)
@@ -108,21 +108,30 @@ def _packed(scores: Floats) -> Floats:
     return np.asarray(units)
 
 
-def _token_pass(table: Floats, states: Ints, entries: Floats, backward: bool) -> Trellis:
-    """`table` is (T, utterances, states); each array of the result has that second axis too."""
-    firsts, lasts = starts_of(states), np.cumsum(states) - 1
-    tokens, moved = np.full((2, *table.shape[1:]), _NEVER)
-    target, source = moved.ravel()[1:], tokens.ravel()[:-1]
-    if backward:
-        firsts, lasts, target, source = lasts, firsts, moved.ravel()[:-1], tokens.ravel()[1:]
-    best = np.zeros((len(table) + 1, table.shape[1]))
-    ends = np.full((*best.shape, len(states)), _NEVER)
-    for time, frame in enumerate(table):
-        target[:] = source
-        moved[:, firsts] = (best[time] + time)[:, None] + entries
+def _token_passes(table: Floats, states: Ints, entries: Floats, ways: int) -> Trellis:
+    """Forward and, if there are two `ways`, backward in the same steps.
+
+    `table` is (T, utterances, states), and each array of the result (T + 1, ways, utterances, ...).
+    """
+    steps, count, width = table.shape
+    rows = width * np.arange(ways * count).reshape(ways, count, 1)
+    edges = np.array([starts_of(states), np.cumsum(states) - 1])[:, None]
+    firsts, lasts = rows + edges[:ways], rows + edges[::-1][:ways]
+    frames = table.reshape(steps, -1)
+    tokens, moved = np.full((2, ways, count * width), _NEVER)
+    sweeps = [(tokens[0], tokens[0, :-1], moved[0, 1:], frames)]
+    sweeps += [(tokens[-1], tokens[-1, 1:], moved[-1, :-1], frames[::-1])][: ways - 1]
+    best = np.zeros((steps + 1, ways, count, 1))
+    ends = np.full((steps + 1, *firsts.shape), _NEVER)
+    for time, (before, now, ended) in enumerate(zip(best, best[1:], ends[1:], strict=False)):
+        for _, source, target, _ in sweeps:
+            target[:] = source
+        moved.ravel()[firsts] = (before + time) + entries
         np.maximum(tokens, moved, out=tokens)
-        tokens += frame
-        tokens.take(lasts, axis=1, out=ends[time + 1], mode="clip")
-        np.maximum(best[time], ends[time + 1].max(axis=1) // _CLOCK * _CLOCK, out=best[time + 1])
+        for own, _, _, emitted in sweeps:
+            own += emitted[time]
+        tokens.take(lasts, out=ended, mode="clip")
+        np.maximum(before, ended.max(axis=2, keepdims=True) // _CLOCK * _CLOCK, out=now)
     scores = np.floor(ends / _CLOCK)
-    return Trellis(best / (_CLOCK * _UNITS), scores / _UNITS, (ends - scores * _CLOCK).astype(int))
+    starts = (ends - scores * _CLOCK).astype(int)
+    return Trellis(best[..., 0] / (_CLOCK * _UNITS), scores / _UNITS, starts)

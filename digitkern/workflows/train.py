@@ -199,7 +199,7 @@ def _with_hmm(model: Model, hmm: AcousticModel | None) -> Model:
 
 
 def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None) -> Model:
-    """The stages after featurize. Those that make the vectors run as `early` says, if given."""
+    """The stages after featurize. The one that makes the vectors runs as `early` says, if given."""
     if not len(features):
         raise UserError(f"{features.name} has no usable recordings")
     if features.whole and features.spans is None:
@@ -209,7 +209,7 @@ def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None)
         return Model(chain, scorer_for(chain, None))
     chain = features.chain
     if recipe.embed.embedding == "fisher":
-        chain = train_gmm(features, recipe.gmm, early or run)
+        chain = train_gmm(features, recipe.gmm, run)
     spool = partial(Spool, memory_bytes=4 * CACHED_VALUES)  # the SVM would read so few back
     vectors = embed(features, chain.with_embedding(recipe.embed), spool, early or run)
     # Late, so that scipy loads while another core is at work, and not for featurize.
