@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from helpers import DIGITKERN, data_dir, demo_rows, recipe
@@ -166,3 +167,35 @@ def test_a_pool_keeps_its_workers_between_calls_and_names_a_dead_one():
         os.kill(min(workers), signal.SIGKILL)
         with pytest.raises(UserError, match="a worker was killed"):
             list(results([bytes(3_000_000), bytes(3_000_001)]))
+
+
+def test_a_free_worker_takes_the_next_item_but_does_not_run_far_ahead(tmp_path):
+    """The first item ends only when seven later ones have, so one worker must do all of those."""
+
+    def work(item):
+        deadline = time.monotonic() + 60
+        while not (item or (tmp_path / "7").exists() or time.monotonic() > deadline):
+            time.sleep(0.01)
+        (tmp_path / str(item)).touch()
+        return item, os.getpid()
+
+    with pool(work, 2) as results:
+        found = results(range(40))
+        first = next(found)
+        assert sorted(int(path.name) for path in tmp_path.iterdir()) == list(range(8))
+        items, workers = zip(first, *found, strict=True)
+    assert items == tuple(range(40)) and workers[0] not in workers[1:8]
+
+
+def test_the_error_of_the_earliest_item_is_raised_after_the_results_before_it():
+    def work(item):
+        time.sleep(0.1 * (item == 2))
+        if item > 1:
+            raise UserError(f"item {item}")
+        return item
+
+    with pool(work, 2) as results:
+        found = results(range(6))
+        assert [next(found), next(found)] == [0, 1]
+        with pytest.raises(UserError, match="item 2"):
+            next(found)

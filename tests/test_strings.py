@@ -22,9 +22,11 @@ from helpers import (
     word,
 )
 
+from digitkern.base.run import Run
 from digitkern.store.archives import read_archive
 from digitkern.store.models import read_model
 from digitkern.training.forced import alignments, rough_step, transcripts
+from digitkern.training.hmm import accumulate
 from digitkern.training.misfits import Said, why_misfit
 
 VOCABULARY = [0, 1, 4, 5, 9]
@@ -325,3 +327,22 @@ def test_a_large_corpus_is_checked_on_half_its_frames_with_the_same_verdicts(str
     for model in (small, large):
         named = [at for at, reason in enumerate(why_misfit(model, said)) if reason]
         assert named == list(range(0, len(texts), 3))
+
+
+def test_a_pass_on_half_the_frames_gathers_nearly_the_statistics_of_all(strings):
+    chain = read_model(strings / "model.h5").chain
+    features = read_archive(strings / "feats.h5", "features")
+    # Its many words make the corpus a large one, and many Gaussians make the sample all of it.
+    settings = dataclasses.replace(chain.hmm.settings, hmm_gauss=64)
+    counts = np.append(np.ones(len(VOCABULARY) - 1, int), 10_000)
+    rough, fine = (
+        accumulate(dataclasses.replace(chain, hmm=model), features, Run())
+        for model in (
+            dataclasses.replace(chain.hmm, settings=settings, counts=counts, passes=passes)
+            for passes in (8, 9)
+        )
+    )
+    assert fine.sums[:, -1].sum() == pytest.approx(features.lengths.sum(), rel=1e-5)
+    assert rough.sums[:, -1].sum() == pytest.approx((2 * -(-features.lengths // 2)).sum(), rel=1e-5)
+    np.testing.assert_allclose(rough.durations, fine.durations, rtol=0.03)
+    np.testing.assert_allclose(rough.likelihood, fine.likelihood, rtol=0.03)

@@ -254,3 +254,12 @@ def test_adaptation_corrects_each_vector_from_the_others_alone(monkeypatch):
         machine, vectors[1:], decisions[1:], coding[decisions[1:].argmax(axis=1)]
     )
     np.testing.assert_allclose(adapted[0], others.decisions(vectors[:1])[0], atol=1e-4)
+
+
+def test_a_rough_solution_decides_nearly_as_libsvm_does_on_all_the_vectors():
+    vectors, labels = blobs()
+    trainer = Trainer(KernelMatrix(vectors, Kernel("linear"), 2), shuffle(len(labels)))
+    problems = trainer.fit(labels, svm.coding_matrix(labels.max() + 1, "ovr"), 1.0, rough=True)
+    for label, decisions in enumerate(trainer.decisions(problems)):
+        _, exact, _ = libsvm_decisions(vectors, np.where(labels == label, 1, -1), "-t 0 -c 1")
+        np.testing.assert_allclose(decisions, exact[:, 0], atol=0.2)

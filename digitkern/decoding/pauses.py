@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from digitkern.base.arrays import Floats
+from digitkern.base.ragged import Ragged
 from digitkern.frontend.activity import Stretch, stretches
 from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.thresholds import PauseThresholds, power_ratio
@@ -48,10 +49,16 @@ def windows(blocks: Iterable[Floats], frontend: FrontEnd) -> Iterator[tuple[int,
     yield offset, held
 
 
-def find_pieces(power: Floats, frontend: FrontEnd) -> list[Piece]:
+def find_pieces(spectra: Sequence[Floats], frontend: FrontEnd) -> list[list[Piece]]:
+    """Those of each window's spectra."""
+    parts, detector = Ragged(spectra), frontend.detector
+    levels = parts.split(detector.sustained(detector.measure(spectra).loudness, parts))
+    return [_pieces(power, held, frontend) for power, held in zip(spectra, levels, strict=True)]
+
+
+def _pieces(power: Floats, held: Floats, frontend: FrontEnd) -> list[Piece]:
     detector, limits = frontend.detector, frontend.thresholds.pauses
     shift = detector.shift
-    held = detector.sustained(detector.measure([power]).loudness)
     reach = round(limits.nearby / shift)
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(held, reach), 2 * reach + 1).max(1)
     loud = _loud_level(power, held, frontend)
@@ -90,7 +97,7 @@ def _loud_level(power: Floats, held: Floats, frontend: FrontEnd) -> float:
     return min(top, max(least, row[0] * power_ratio(limits.stress))) if len(row) == 2 else top
 
 
-def phrases(power: Floats, frontend: FrontEnd) -> list[Stretch]:
+def phrases(found: list[Piece], frames: int, frontend: FrontEnd) -> list[Stretch]:
     """A window's sounds in groups like the utterances that HMMs are trained on: a few seconds long,
     with a little background on each side. The long silences between them are left out."""
     shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
@@ -111,8 +118,7 @@ def phrases(power: Floats, frontend: FrontEnd) -> list[Stretch]:
                 round(min(end, pieces[-1].end + limits.phrase_context) / shift),
             )
 
-    found = find_pieces(power, frontend)
-    return (found and list(divided(found, 0, len(power) * shift))) or [(0, len(power))]
+    return (found and list(divided(found, 0, frames * shift))) or [(0, frames)]
 
 
 def _sounds(
@@ -166,16 +172,25 @@ def context(
     )
 
 
-def endpoints(
+def surroundings(
     power: Floats, pieces: Sequence[Piece], candidate: Candidate, frontend: FrontEnd
-) -> tuple[Stretch, Floats]:
-    """The candidate's frames in the spectra, (T, bins), as an isolated word's would be found, and
-    the spectra by which it is judged. Those hold nothing of its neighbours."""
+) -> tuple[int, Floats]:
+    """The first frame of the candidate's `context` in the spectra, (T, bins), and its spectra."""
     times = context(pieces, candidate, frontend.thresholds.pauses)
     start, end = (min(len(power), round(t / frontend.settings.shift_seconds)) for t in times)
-    frames = frontend.endpoints(power[start:end]).frames
-    kept = frontend.in_context(power[start:end], frames)
-    return (start + frames.start, start + frames.stop), kept
+    return start, power[start:end]
+
+
+def endpoints(
+    around: Sequence[tuple[int, Floats]], frontend: FrontEnd
+) -> list[tuple[Stretch, Floats]]:
+    """From some candidates' `surroundings`: each one's frames, as an isolated word's would be
+    found, and the spectra by which it is judged. Those hold nothing of its neighbours."""
+    found = (each.frames for each in frontend.endpoints_of_each([power for _, power in around]))
+    return [
+        ((start + frames.start, start + frames.stop), frontend.in_context(power, frames))
+        for (start, power), frames in zip(around, found, strict=True)
+    ]
 
 
 def is_plain(pieces: Sequence[Piece], words: Sequence[Candidate], limits: PauseThresholds) -> bool:

@@ -62,10 +62,12 @@ def search(
         tokens = {key: t for key, t in tokens.items() if t.score + ahead[node] >= least}
         if len(tokens) > width:
             tokens = dict(sorted(tokens.items(), key=lambda item: _rank(item[1]))[:width])
+        best_first = sorted(tokens.items(), key=lambda item: -item[1].score) if arcs[node] else []
         for _, end, span, word, gain in arcs[node]:
-            for string, (score, total, state, trail, last, context) in tokens.items():
-                if score + gain + ahead[end] < least:
-                    continue
+            needed, reached = least - gain - ahead[end], arriving.setdefault(end, {})
+            for string, (score, total, state, trail, last, context) in best_first:
+                if score < needed:
+                    break
                 if word != no_word:
                     if (state := grammar.step(state, word)) is None:
                         continue
@@ -74,7 +76,7 @@ def search(
                 token = _Token(
                     score + gain, total + gain, state, (span, word, trail), last, context
                 )
-                _merge(arriving.setdefault(end, {}), string, token)
+                _merge(reached, string, token)
     valid = sorted((t for t in tokens.values() if grammar.accepts(t.state)), key=_rank)
     everything = _total(arcs, follows)
     return [

@@ -138,7 +138,9 @@ class Decoder:
 
     def _pieces(self, openers: Sequence[Opener]) -> list[Sequence[Opener]]:
         """As many for each worker, so that none waits for another's last one."""
-        jobs, most = self.run.forks, 16 if self.strings else 128
+        jobs = self.run.forks
+        # Strings differ more in their work, so they come in at least eight pieces for a worker.
+        most = min(64, max(16, len(openers) // (8 * jobs))) if self.strings else 128
         count = min(len(openers), jobs * max(2, math.ceil(len(openers) / most / jobs)))
         edges = [len(openers) * at // max(1, count) for at in range(count + 1)]
         return [openers[first:after] for first, after in pairwise(edges)]

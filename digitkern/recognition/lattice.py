@@ -58,6 +58,8 @@ def joined(parts: Sequence[Scored], labels: int) -> Scored:
         nothing = np.empty((0, labels))
         spans = Spans(np.empty((0, 2), int), np.empty((0, 2)), nothing)
         return spans, Scores(nothing, np.empty(0), np.empty((0, 0)))
+    if len(parts) == 1:
+        return parts[0]
     all_spans, all_scores = zip(*parts, strict=True)
     return (
         Spans(*map(np.concatenate, zip(*all_spans, strict=True))),

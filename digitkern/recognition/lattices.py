@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitkern.base.arrays import Floats
+from digitkern.base.arrays import Bools, Floats
 from digitkern.base.errors import BadRecording
 from digitkern.base.ragged import Ragged
 from digitkern.data.archive import Archive
@@ -147,11 +147,10 @@ class Lattices:
             spectra = [window.power for window in batch]
             contrasts = [each.contrast for each in frontend.endpoints_of_each(spectra)]
             read = self._by_hmm if self.model.fluent else self._by_pauses
-            for (place, offset, power), contrast, parts in zip(
-                batch, contrasts, read(spectra, contrasts), strict=True
-            ):
+            scored = self._doubting_faint(read(spectra, contrasts), spectra)
+            for (place, offset, _), contrast, parts in zip(batch, contrasts, scored, strict=True):
                 found[place].contrasts.append(contrast)
-                parts = self._finished(self._doubting_faint(parts, power))
+                parts = self._finished(parts)
                 found[place].parts.extend(_moved(parts, offset, offset * frontend.detector.shift))
         return found
 
@@ -164,29 +163,34 @@ class Lattices:
             scores = scores._replace(details=np.empty((len(scores.words), 0)))
         return [(spans, scores)]
 
-    def _doubting_faint(self, parts: list[Scored], power: Floats) -> list[Scored]:
+    def _doubting_faint(
+        self, windows: list[list[Scored]], spectra: Sequence[Floats]
+    ) -> list[list[Scored]]:
         """A span that barely rises above its window's background is more likely a machine's."""
         detector, limits = self.model.frontend.detector, self.model.frontend.thresholds
-        if not (parts and self.model.knows_other_sounds) or self.model.has_steady_words:
-            return parts
-        clear = (
-            detector.sustained(detector.measure([power]).contrast) > limits.activity.sure_contrast
-        )
-        counts, doubted = np.append(0, np.cumsum(clear)), []
-        for spans, scores in parts:
+        if not self.model.knows_other_sounds or self.model.has_steady_words:
+            return windows
+        frames = Ragged(spectra)
+        contrasts = detector.sustained(detector.measure(spectra).contrast, frames)
+
+        def doubted(spans: Spans, scores: Scores, clear: Bools) -> Scored:
+            counts = np.append(0, np.cumsum(clear))
             edges = np.minimum(np.rint(spans.times / detector.shift).astype(int), len(clear))
             faint = counts[edges[:, 0]] == counts[edges[:, 1]]
-            doubted.append(
-                (spans, scores._replace(no_word=scores.no_word + limits.no_word.faint * faint))
-            )
-        return doubted
+            return spans, scores._replace(no_word=scores.no_word + limits.no_word.faint * faint)
+
+        clears = frames.split(contrasts > limits.activity.sure_contrast)
+        return [
+            [doubted(*part, clear) for part in parts]
+            for parts, clear in zip(windows, clears, strict=True)
+        ]
 
     def _by_hmm(self, spectra: Sequence[Floats], contrasts: Sequence[float]) -> list[list[Scored]]:
         frontend = self.model.frontend
         phrases = [
             (at, *each)
-            for at, power in enumerate(spectra)
-            for each in pauses.phrases(power, frontend)
+            for at, pieces in enumerate(pauses.find_pieces(spectra, frontend))
+            for each in pauses.phrases(pieces, len(spectra[at]), frontend)
         ]
         source = HmmSpans(self.model, self.model.chain.need_hmm())
         proposed = source.candidates([spectra[at][start:end] for at, start, end in phrases])

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from digitkern.base.arrays import Floats, Ints, starts_of
+from digitkern.base.ragged import Ragged
 from digitkern.data.index import Item
 from digitkern.decoding import hmm_spans, pauses
 from digitkern.decoding.acoustic import AcousticModel
@@ -75,22 +76,29 @@ class PauseSpans:
     pairs: None = None
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
-        return list(map(self._candidates, windows))
-
-    def _candidates(self, power: Floats) -> Candidates:
         frontend, longest = self.model.frontend, max(each.duration for each in self.model.limits)
-        shift, limits = frontend.settings.shift_seconds, frontend.thresholds.pauses
-        pieces = pauses.find_pieces(power, frontend)
-        found = list(pauses.candidates(pieces, longest, limits))
-        words = [pauses.endpoints(power, pieces, each, frontend) for each in found]
+        found, around = [], []
+        for power, pieces in zip(windows, pauses.find_pieces(windows, frontend), strict=True):
+            found.append(list(pauses.candidates(pieces, longest, frontend.thresholds.pauses)))
+            around += [pauses.surroundings(power, pieces, each, frontend) for each in found[-1]]
+        words = pauses.endpoints(around, frontend)
         edges = np.array([edge for edge, _ in words], int).reshape(-1, 2)
         frames = frontend.source.frames([kept for _, kept in words], whole=False)
+        times = edges * frontend.settings.shift_seconds
+        return [
+            self._joined(each, times[own], frames[own])
+            for each, own in zip(found, Ragged(found).slices, strict=True)
+        ]
+
+    def _joined(
+        self, found: Sequence[pauses.Candidate], times: Floats, frames: Sequence[Floats]
+    ) -> Candidates:
         lengths = np.array([len(each) for each in frames], int)
         nodes = np.array([c[:2] for c in found], int).reshape(-1, 2)
         priors = np.outer([c.score for c in found], np.ones(len(self.model.labels)))
         return Candidates(
-            Spans(nodes, edges * shift, priors),
-            np.concatenate(frames) if frames else power[:0],
+            Spans(nodes, times, priors),
+            np.concatenate(frames) if frames else np.empty((0, 0), np.float32),
             np.column_stack([starts_of(lengths), np.cumsum(lengths)]),
         )
 

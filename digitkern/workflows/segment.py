@@ -104,10 +104,12 @@ def _cut(clip: Clip, frontend: FrontEnd) -> _Cut:
     pieces: list[pauses.Piece] = []
     candidates, times = [], []
     for offset, power in pauses.windows(power_blocks(clip.blocks(), frontend.settings), frontend):
-        own, known, time = pauses.find_pieces(power, frontend), len(pieces), offset * shift
+        [own], known, time = pauses.find_pieces([power], frontend), len(pieces), offset * shift
         pieces += [p._replace(start=p.start + time, end=p.end + time) for p in own]
-        for each in pauses.candidates(own, _USUAL_LONGEST, limits):
-            start, end = (shift * at for at in pauses.endpoints(power, own, each, frontend)[0])
+        found = list(pauses.candidates(own, _USUAL_LONGEST, limits))
+        around = [pauses.surroundings(power, own, each, frontend) for each in found]
+        for each, (frames, _) in zip(found, pauses.endpoints(around, frontend), strict=True):
+            start, end = (shift * at for at in frames)
             first, last = pauses.context(own, each, limits)
             times.append((time + max(start - _MARGIN, first), time + min(end + _MARGIN, last)))
             candidates.append(pauses.Candidate(known + each.first, known + each.after, each.score))
