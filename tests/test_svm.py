@@ -146,7 +146,7 @@ def test_wrong_labels_split_a_problem_at_no_cost_in_accuracy(name, small_sets):
 
 def test_a_side_of_one_vector_is_in_every_part():
     labels = (np.arange(3000) > 0).astype(int)
-    problem = working_set.Problem.start(1 - 2 * labels, 1.0, np.arange(3000))
+    problem = working_set.Problem.start(1 - 2 * labels, 1.0, np.arange(3000), solver.TOLERANCE)
     problem.split(4, np.arange(3000))
     assert [part.signs[0] for part in problem.parts] == [1] * 4
     assert (sum(part.signs[1:] for part in problem.parts) == -1).all()
