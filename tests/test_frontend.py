@@ -10,10 +10,12 @@ from helpers import RATE, program, save, spoken, trimmed, word
 
 from digitkern.base.errors import SettingError
 from digitkern.base.settings import FeatureSettings
+from digitkern.corpus.datadir import Utterance
 from digitkern.frontend import lpc
 from digitkern.frontend.perturb import Perturber
 from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.spectrum import power_blocks, power_spectra, power_spectrum
+from digitkern.recognition.inputs import Clip, Failure, analyse_in_batches
 
 DEFAULT = FrontEnd.build(FeatureSettings())
 
@@ -232,3 +234,13 @@ def test_a_spectrum_does_not_depend_on_its_batch(length, shift):
     ]
     for samples, power in zip(signals, power_spectra(signals, settings), strict=True):
         np.testing.assert_array_equal(power, power_spectrum(samples, settings))
+
+
+def test_long_recordings_are_analysed_a_few_at_a_time_and_in_order():
+    noise = np.random.default_rng(0).standard_normal(60 * RATE, np.float32)
+    sounds = [noise, noise[:10], noise, noise, noise[:RATE], noise[:10]]
+    clips = (Clip(Utterance(str(at), ""), [sound], RATE) for at, sound in enumerate(sounds))
+    batches = list(analyse_in_batches(clips, DEFAULT, whole=False))
+    assert [[each.item.id for each in batch] for batch in batches] == [list("0123"), list("45")]
+    assert [isinstance(batch[1], Failure) for batch in batches] == [True, True]
+    np.testing.assert_array_equal(batches[1][0].power, DEFAULT.spectrum(noise[:RATE]))

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 SILENT = "silent: the signal never changes"
 
 _SHORTEST = 0.05  # seconds
-_BLOCK = 1 << 18  # samples
+_BLOCK, _BATCH = 1 << 18, 1 << 20  # samples
 _SILENT = 1e-6  # from lowest to highest sample, of a full scale of 2
 
 
@@ -224,15 +224,31 @@ class Analysed(NamedTuple):
 
 def analyse(clips: Iterable[Clip], frontend: FrontEnd, whole: bool) -> list[Analysed | Failure]:
     """Each clip's spectra, with the endpoints of its word unless it is to stay `whole`."""
+    return [each for batch in analyse_in_batches(clips, frontend, whole) for each in batch]
+
+
+def analyse_in_batches(
+    clips: Iterable[Clip], frontend: FrontEnd, whole: bool
+) -> Iterator[list[Analysed | Failure]]:
+    """A few minutes of audio at a time, so that long recordings do not fill the memory."""
+    remaining = iter(clips)
+    while batch := _next_batch(remaining, frontend, whole):
+        yield batch
+
+
+def _next_batch(clips: Iterator[Clip], frontend: FrontEnd, whole: bool) -> list[Analysed | Failure]:
     outcomes: list[Failure | None] = []
-    good, signals = [], []
-    for clip in clips:
+    good, signals, room = [], [], _BATCH
+    while room > 0 and (clip := next(clips, None)):
         try:
             signals.append(clip.samples())
             good.append(clip)
             outcomes.append(None)
+            room -= len(signals[-1])
         except BadRecording as error:
             outcomes.append(clip.failure(error))
+    if not outcomes:
+        return []
     spectra, shift = power_spectra(signals, frontend.settings), frontend.settings.shift_seconds
 
     def described(item: Item, power: Floats, found: Endpoints) -> Analysed:

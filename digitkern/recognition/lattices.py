@@ -16,7 +16,7 @@ from digitkern.data.embeddings import whole_spans
 from digitkern.data.index import Item
 from digitkern.decoding import pauses
 from digitkern.frontend.spectrum import power_blocks
-from digitkern.recognition.inputs import Analysed, Clip, Failure, analyse, items_of
+from digitkern.recognition.inputs import Analysed, Clip, Failure, analyse_in_batches, items_of
 from digitkern.recognition.lattice import (
     Candidates,
     Lattice,
@@ -55,10 +55,12 @@ class Lattices:
     keep_vectors: bool  # of strings' spans, for adaptation
 
     def of_words(self, clips: Iterable[Clip]) -> Iterator[Lattice | Failure]:
-        frontend = self.model.frontend
-        read = analyse(clips, frontend, whole=False)
+        for read in analyse_in_batches(clips, self.model.frontend, whole=False):
+            yield from self._of_analysed(read)
+
+    def _of_analysed(self, read: Sequence[Analysed | Failure]) -> Iterator[Lattice | Failure]:
         good = [each for each in read if isinstance(each, Analysed)]
-        frames = frontend.source.frames([each.kept for each in good], whole=False)
+        frames = self.model.frontend.source.frames([each.kept for each in good], whole=False)
         words = iter(
             self._words(
                 [each.item for each in good], self.model.scorer(frames, whole_spans(frames))

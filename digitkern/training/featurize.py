@@ -21,7 +21,14 @@ from digitkern.data.index import Index, Item
 from digitkern.frontend.perturb import Perturber
 from digitkern.frontend.pipeline import FrontEnd
 from digitkern.frontend.splice import splice
-from digitkern.recognition.inputs import Clip, Failure, analyse, read_clips
+from digitkern.recognition.inputs import (
+    Analysed,
+    Clip,
+    Failure,
+    analyse,
+    analyse_in_batches,
+    read_clips,
+)
 
 _NOISE_FRAMES = 60_000
 _SPLICED_TAKES = 100  # of each word
@@ -79,24 +86,29 @@ class Featurizer:
     def _piece(
         self, groups: list[list[Utterance]], seed: int
     ) -> tuple[Batch, dict[str, BadRecording]]:
-        """Each recording's features, then its copies'. Those depend on its sound, not its name."""
-        items, spectra, bad = [], [], {}
-        for each in analyse(self._clips(groups), self.frontend, self.whole):
-            if isinstance(each, Failure):
-                bad[each.item.id] = each.error
-                continue
-            item, power = each.item, each.kept
-            items.append(item)
-            spectra.append(power)
-            rng = np.random.default_rng([seed, item.digest])
-            for copy in range(1, self.copies + 1):
-                items.append(item._replace(id=f"{item.id}#{copy}", copy=copy))
-                spectra.append(
-                    self._perturber.string(power, rng, (item.digest, copy))
-                    if self.whole
-                    else self._perturber.word(power, rng)
-                )
-        return Batch.of(items, self.frontend.source.frames(spectra, self.whole)), bad
+        items: list[Item] = []
+        frames: list[Floats] = []
+        bad: dict[str, BadRecording] = {}
+        for batch in analyse_in_batches(self._clips(groups), self.frontend, self.whole):
+            bad |= {each.item.id: each.error for each in batch if isinstance(each, Failure)}
+            good = (each for each in batch if isinstance(each, Analysed))
+            versions = [pair for each in good for pair in self._versions(each, seed)]
+            items += [item for item, _ in versions]
+            frames += self.frontend.source.frames([power for _, power in versions], self.whole)
+        return Batch.of(items, frames), bad
+
+    def _versions(self, recording: Analysed, seed: int) -> Iterator[tuple[Item, Floats]]:
+        """Its spectra, then its copies'. Those depend on its sound, not its name."""
+        item, power = recording.item, recording.kept
+        yield item, power
+        rng = np.random.default_rng([seed, item.digest])
+        for copy in range(1, self.copies + 1):
+            yield (
+                item._replace(id=f"{item.id}#{copy}", copy=copy),
+                self._perturber.string(power, rng, (item.digest, copy))
+                if self.whole
+                else self._perturber.word(power, rng),
+            )
 
     def splices(
         self, words: Index, utterances: Sequence[Utterance], open_sink: OpenSink, run: Run
