@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from libsvm import svmutil
 
+from digitkern.base.arrays import take
 from digitkern.base.errors import UserError
 from digitkern.base.spool import Spool
 from digitkern.numerics import adaptation, calibration, solver, subspace, svm, working_set
@@ -263,3 +264,13 @@ def test_a_rough_solution_decides_nearly_as_libsvm_does_on_all_the_vectors():
     for label, decisions in enumerate(trainer.decisions(problems)):
         _, exact, _ = libsvm_decisions(vectors, np.where(labels == label, 1, -1), "-t 0 -c 1")
         np.testing.assert_allclose(decisions, exact[:, 0], atol=0.2)
+
+
+@pytest.mark.parametrize("room", [0, 11, 100])
+def test_spooled_rows_can_be_extended_and_picked_in_memory_or_on_disk(room):
+    rows = np.random.default_rng(0).random((16, 5), np.float32)
+    spool, chosen = Spool(5, 20 * room), np.array([12, 0, 9, 9], np.int32)
+    spool.append(rows[:10])
+    np.testing.assert_array_equal(take(spool.followed_by(rows[10:13]), chosen), rows[chosen])
+    spool.append(rows[13:])
+    np.testing.assert_array_equal(take(spool, np.arange(13)), np.delete(rows, [10, 11, 12], 0))

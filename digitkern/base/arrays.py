@@ -39,6 +39,8 @@ def take(rows: Rows, indices: Ints) -> Floats:
     """The chosen rows, (len(indices), D)."""
     if isinstance(rows, np.ndarray):
         return rows[indices]
+    if hasattr(rows, "pick"):  # it has a quicker way
+        return np.asarray(rows.pick(indices))
     chosen = np.empty((len(indices), rows.shape[1]), np.float32)
     for place, index in enumerate(indices.tolist()):
         chosen[place] = rows[index : index + 1]

@@ -1,5 +1,6 @@
 """Rows that one process needs again later: in memory, or on disk once they are many."""
 
+import copy
 import os
 import tempfile
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from digitkern.base.arrays import Floats
+from digitkern.base.arrays import Floats, Ints, Rows
 from digitkern.base.errors import UserError
 
 _MEMORY_BYTES = 1 << 28
@@ -35,6 +36,7 @@ class Spool:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 self._file.write(self._memory[:start].data)
                 self._memory = self._memory[:0].copy()
+            self._file.seek(4 * start * self.shape[1])
             self._file.write(np.ascontiguousarray(rows, np.float32).data)
             self._file.flush()
         except OSError as error:
@@ -43,13 +45,21 @@ class Spool:
                 "set TMPDIR to a folder with more room"
             ) from None
 
-    def followed_by(self, more: Floats) -> Floats | None:
-        """These rows and `more` as one array, if that needs no copy. It lasts until `append`."""
-        start, end = self.shape[0], self.shape[0] + len(more)
-        if end > len(self._memory):
-            return None
-        self._memory[start:end] = more
-        return self._memory[:end]
+    def followed_by(self, more: Floats) -> Rows:
+        """These rows and `more` as one matrix, in the same storage. It lasts until `append`."""
+        both = copy.copy(self)
+        both.append(more)
+        return both if both._file else both[:]
+
+    def pick(self, indices: Ints) -> Floats:
+        if self._file is None:
+            return self._memory[indices]
+        chosen, file = np.empty((len(indices), self.shape[1]), np.float32), self._file.fileno()
+        for row, place in zip(
+            chosen, (4 * self.shape[1] * indices.astype(np.int64)).tolist(), strict=True
+        ):
+            os.preadv(file, [row.data], place)
+        return chosen
 
     def __getitem__(self, rows: slice) -> Floats:
         start, stop, _ = rows.indices(self.shape[0])

@@ -18,7 +18,7 @@ _EXAMPLES = 256  # of each class
 _SKETCH = 1.5  # times the directions wanted, which subspace iteration follows
 _LEADING = 6  # directions that give a rough cosine
 _SHORT_LIST = 12  # classes whose cosines are then completed
-_DIRECTIONS = 1024  # for each fold, of the classes that are fitted before any is tested
+_DIRECTIONS = 512  # for each fold, of the classes that are fitted before any is tested
 _BLOCK = 512  # vectors that are tested together
 
 

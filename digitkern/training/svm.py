@@ -117,9 +117,11 @@ def train_svm(vectors: Archive, settings: SvmSettings, run: Run) -> Model:
 
 
 def _stacked(words: Rows, sounds: Floats) -> Rows:
-    if isinstance(words, Spool) and (both := words.followed_by(sounds)) is not None:
-        return both
-    return cached(Stacked([words, sounds]) if len(sounds) else words)
+    if not len(sounds):
+        return cached(words)
+    return cached(
+        words.followed_by(sounds) if isinstance(words, Spool) else Stacked([words, sounds])
+    )
 
 
 def _examples(vectors: Archive, labels: tuple[str, ...], sounds: int, seed: int) -> _Examples:

@@ -210,8 +210,11 @@ def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None)
     chain = features.chain
     if recipe.embed.embedding == "fisher":
         chain = train_gmm(features, recipe.gmm, run)
-    spool = partial(Spool, memory_bytes=4 * CACHED_VALUES)  # the SVM would read so few back
-    vectors = embed(features, chain.with_embedding(recipe.embed), spool, early or run)
+    chain = chain.with_embedding(recipe.embed)
+    few = len(features) * chain.width <= CACHED_VALUES  # the SVM would read so few back
+    vectors = embed(
+        features, chain, partial(Spool, memory_bytes=4 * CACHED_VALUES * few), early or run
+    )
     # Late, so that scipy loads while another core is at work, and not for featurize.
     from digitkern.training.svm import train_svm
 

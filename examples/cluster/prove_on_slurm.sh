@@ -4,7 +4,7 @@
 #
 # usage: [passes=8] [hmm_passes=10] [encoder=NAME] prove_on_slurm.sh TRAIN_DIR TEST_DIR NEW_WORK_DIR
 #
-# Needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2.
+# Needs root, and Debian's slurmctld, slurmd, slurm-client, munge, iproute2 and procps.
 set -euo pipefail
 # shellcheck source=examples/common.sh
 . "$(dirname "$0")/../common.sh"
@@ -75,6 +75,8 @@ echo "== First run: featurize's job 3 is killed"
 recipe=$!
 running() { victim=$(squeue --noheader --name featurize --states RUNNING --format %i | grep '_3$'); }
 until_true running
+# Slurm calls a job running before it has a process, and a signal sent so early is lost.
+until_true pgrep --full "featurize .*feats\.3\.h5" >/dev/null
 scancel --full --signal KILL "$victim"
 if wait "$recipe"; then die "the recipe did not notice the killed job"; fi
 [[ ! -e $work/run/feats.3.h5 ]] || die "the killed job left an output"
