@@ -55,10 +55,8 @@ class Spool:
         if self._file is None:
             return self._memory[indices]
         chosen, file = np.empty((len(indices), self.shape[1]), np.float32), self._file.fileno()
-        for row, place in zip(
-            chosen, (4 * self.shape[1] * indices.astype(np.int64)).tolist(), strict=True
-        ):
-            os.preadv(file, [row.data], place)
+        for row, index in zip(chosen, indices.tolist(), strict=True):
+            os.preadv(file, [row.data], index * row.nbytes)
         return chosen
 
     def __getitem__(self, rows: slice) -> Floats:

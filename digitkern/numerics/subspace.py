@@ -11,7 +11,7 @@ import numpy as np
 
 from digitkern.base.arrays import Floats, Ints, Rows, take
 from digitkern.base.parallel import in_threads
-from digitkern.numerics.kernels import squared_norms
+from digitkern.numerics.kernels import unit_length
 
 RANK, LOW_RANK = 32, 10
 _EXAMPLES = 256  # of each class
@@ -110,8 +110,7 @@ def _cosines(rows: Rows, chosen: Ints, bases: Sequence[Floats]) -> Floats:
     joined = np.concatenate(bases)
     cosines = np.empty((len(chosen), len(bases)), np.float32)
     for first in range(0, len(chosen), _BLOCK):
-        vectors = take(rows, chosen[first : first + _BLOCK])
-        projections = joined @ vectors.T / np.maximum(np.sqrt(squared_norms(vectors)), 1e-20)
+        projections = joined @ unit_length(take(rows, chosen[first : first + _BLOCK])).T
         lengths = [np.linalg.norm(part, axis=0) for part in _split_like(projections, bases)]
         cosines[first : first + _BLOCK] = np.transpose(lengths)
     return cosines

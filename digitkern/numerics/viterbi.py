@@ -120,7 +120,8 @@ def _token_passes(table: Floats, states: Ints, entries: Floats, ways: int) -> Tr
     frames = table.reshape(steps, -1)
     tokens, moved = np.full((2, ways, count * width), _NEVER)
     sweeps = [(tokens[0], tokens[0, :-1], moved[0, 1:], frames)]
-    sweeps += [(tokens[-1], tokens[-1, 1:], moved[-1, :-1], frames[::-1])][: ways - 1]
+    if ways == 2:
+        sweeps.append((tokens[1], tokens[1, 1:], moved[1, :-1], frames[::-1]))
     best = np.zeros((steps + 1, ways, count, 1))
     ends = np.full((steps + 1, *firsts.shape), _NEVER)
     for time, (before, now, ended) in enumerate(zip(best, best[1:], ends[1:], strict=False)):

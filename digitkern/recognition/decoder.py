@@ -24,7 +24,14 @@ from digitkern.corpus.datadir import Utterance
 from digitkern.data.archive import Archive
 from digitkern.recognition import adaptation
 from digitkern.recognition.answering import Answerer
-from digitkern.recognition.inputs import Clip, Failure, Silent, analyse, read_clips
+from digitkern.recognition.inputs import (
+    Analysed,
+    Clip,
+    Failure,
+    Silent,
+    analyse_in_batches,
+    read_clips,
+)
 from digitkern.recognition.lattice import Lattice
 from digitkern.recognition.lattices import BATCH_FRAMES, Lattices
 from digitkern.recognition.model import Model
@@ -120,13 +127,17 @@ class Decoder:
         """The vector of each clip's word, (clips, dimensions)."""
         frontend, embedding = self.model.frontend, self.model.svm("embed").embedding
 
-        def work(piece: Sequence[Opener]) -> Floats:
+        def embedded(batch: Sequence[Analysed | Failure]) -> Floats:
             spectra = []
-            for each in analyse(self._clips(piece), frontend, whole=False):
+            for each in batch:
                 if isinstance(each, Failure):
                     raise BadRecording(f"{each.item.id}: {each.error}")
                 spectra.append(each.kept)
             return embedding(frontend.source.frames(spectra, whole=False))
+
+        def work(piece: Sequence[Opener]) -> Floats:
+            batches = analyse_in_batches(self._clips(piece), frontend, whole=False)
+            return np.concatenate(list(map(embedded, batches)))
 
         parts = self.run.map("embed", work, self._pieces(openers), len)
         return np.concatenate([np.empty((0, self.model.chain.width)), *parts], dtype=np.float32)

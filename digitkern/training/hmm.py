@@ -185,22 +185,26 @@ def _enough(draws: Floats, texts: Sequence[Sequence[int]], counts: Ints, takes: 
 def _for_pass(model: AcousticModel, features: Archive) -> Ints:
     """The last pass takes everything, and the others a sample. Its perturbed copies join in only
     where they count: for the projection, and near the end."""
-    left = model.settings.hmm_iters - model.passes
-    if left <= 1:
+    if _among_last(model, 1):
         return np.arange(len(features))
     chosen = _unperturbed(features)
     if (takes := _takes(features, model.counts, model.settings, model.fluent)) < np.inf:
         own = features.select(chosen)
         draws, texts = own.index.draws(model.passes), transcripts(model, own)
         chosen[chosen] = _enough(draws, texts, model.counts, takes)
-    if model.passes == _RESHAPE - 1 or left <= _LATE:
+    if model.passes == _RESHAPE - 1 or _among_last(model, _LATE):
         chosen = np.isin(features.index.sources, features.index.sources[chosen])
     return np.flatnonzero(chosen)
 
 
 def _step(model: AcousticModel) -> int:
     """The pass takes one frame in this many, and counts it as so many."""
-    return rough_step(model) if model.passes < model.settings.hmm_iters - 1 else 1
+    return 1 if _among_last(model, 1) else rough_step(model)
+
+
+def _among_last(model: AcousticModel, count: int) -> bool:
+    """Whether the model's next pass is one of the last `count`."""
+    return model.passes >= model.settings.hmm_iters - count
 
 
 def accumulate(chain: Chain, features: Archive, run: Run) -> HmmStatistics:

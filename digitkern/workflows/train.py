@@ -212,9 +212,8 @@ def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None)
         chain = train_gmm(features, recipe.gmm, run)
     chain = chain.with_embedding(recipe.embed)
     few = len(features) * chain.width <= CACHED_VALUES  # the SVM would read so few back
-    vectors = embed(
-        features, chain, partial(Spool, memory_bytes=4 * CACHED_VALUES * few), early or run
-    )
+    spool = partial(Spool, memory_bytes=4 * CACHED_VALUES if few else 0)
+    vectors = embed(features, chain, spool, early or run)
     # Late, so that scipy loads while another core is at work, and not for featurize.
     from digitkern.training.svm import train_svm
 
