@@ -27,7 +27,7 @@ def noisy_word(seed=0):
 
 def features(samples, **settings):
     frontend = FrontEnd.build(FeatureSettings(**settings))
-    return frontend.source.frames([frontend.spectrum(samples)], whole=False)[0]
+    return frontend.frames([frontend.spectrum(samples)], whole=False)[0]
 
 
 @pytest.mark.parametrize(

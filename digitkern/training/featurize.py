@@ -20,6 +20,7 @@ from digitkern.data.chain import Chain
 from digitkern.data.index import Index, Item
 from digitkern.frontend.perturb import Perturber
 from digitkern.frontend.pipeline import FrontEnd
+from digitkern.frontend.spectrum import pooled
 from digitkern.frontend.splice import splice
 from digitkern.recognition.inputs import (
     Analysed,
@@ -55,7 +56,7 @@ class Featurizer:
 
     @cached_property
     def _perturber(self) -> Perturber:
-        return Perturber(self.frontend.settings, self.noises)
+        return Perturber(self.frontend.settings, self.noises, self.frontend.source.pooling)
 
     @property
     def _chain(self) -> Chain:
@@ -98,9 +99,9 @@ class Featurizer:
         return Batch.of(items, frames), bad
 
     def _versions(self, recording: Analysed, seed: int) -> Iterator[tuple[Item, Floats]]:
-        """Its spectra, then its copies'. Those depend on its sound, not its name."""
+        """Its pooled spectra, then its copies'. Those depend on its sound, not its name."""
         item, power = recording.item, recording.kept
-        yield item, power
+        yield item, pooled(power, self.frontend.source.pooling)
         rng = np.random.default_rng([seed, item.digest])
         for copy in range(1, self.copies + 1):
             yield (
