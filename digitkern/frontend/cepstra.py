@@ -44,7 +44,7 @@ class Cepstra:
         if self.settings.feature_type != "mfcc":
             return None
         filters = self.arrays["filterbank"]
-        rest = np.maximum(0, 1 - filters.sum(axis=1))
+        rest = np.maximum(1e-6, 1 - filters.sum(axis=1))  # so that neither band is empty
         below = np.arange(len(filters)) < filters[:, filters.shape[1] // 2].argmax()
         return np.column_stack([rest * below, filters, rest * ~below])
 

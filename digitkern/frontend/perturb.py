@@ -55,18 +55,17 @@ class Perturber:
         # An encoder knows words at any speed, and in quiet. It needs to be shown only noise.
         self._pretrained = bool(settings.encoder)
         self._bins = np.arange(settings.fft_size // 2 + 1, dtype=np.float32)
-        frequencies = self._bins / self._bins[-1]
-        centres = pooled(frequencies, pooling) / pooled(np.ones_like(frequencies), pooling)
+        frequencies, sizes = self._bins / self._bins[-1], pooled(np.ones_like(self._bins), pooling)
+        centres = pooled(frequencies, pooling) / sizes
         self._slope = centres + 0.03
         orders = np.arange(1, 5, dtype=np.float32)[:, None]
         self._ripples = np.cos(np.pi * orders * centres**0.6)  # smooth shapes, (4, B)
         self._channel, self._tints = self._ripples / orders**0.7, 0.7 * self._ripples
-        hertz = frequencies * settings.sample_frequency / 2
-        mel_density = (hertz > 100) / (hertz + 700)
-        self._mel_density = pooled(mel_density / mel_density.sum(), pooling)
+        hertz = centres * settings.sample_frequency / 2
+        self._mel_density = sizes * (hertz > 100) / (hertz + 700)
+        self._mel_density /= self._mel_density.sum()
         # Sums a spectrum to the power before pre-emphasis, rumble apart.
-        audible = (hertz > 80).astype(np.float32)
-        self._audible = pooled(audible, pooling) / pooled(emphasis_gain(settings), pooling)
+        self._audible = sizes * (hertz > 80) / pooled(emphasis_gain(settings), pooling)
 
     def word(self, power: Floats, rng: np.random.Generator) -> Floats:
         """A copy of an endpointed word, itself cut as endpointing would cut it."""
@@ -236,4 +235,4 @@ def _wobbling(frames: int, count: int, words: float, rng: np.random.Generator) -
     times = np.add.accumulate(_WOBBLE ** np.sin(phases))
     first, last = times.item(0), times.item(-1)
     scale = (frames - 1) / (last - first)
-    return (times * scale + (0.5 - first * scale)).astype(np.intp)
+    return np.asarray(times * scale + (0.5 - first * scale), np.intp)
