@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from digitkern.base.arrays import Floats, Ints
-from digitkern.base.ragged import Ragged
+from digitkern.base.ragged import Ragged, products
 from digitkern.base.settings import EmbedSettings
 from digitkern.numerics.gmm import Gmm, expand, softmax
 from digitkern.numerics.pooling import time_slices
@@ -50,9 +50,7 @@ def statistics(
 ) -> tuple[Floats, Floats, Floats]:
     """`counts`, `first` and `second` of all the utterances' spans; `second` only if needed."""
     parts, expanded = Ragged(utterances), expand(np.concatenate(utterances), gmm.centre)
-    joint = np.empty((len(gmm.weights), parts.total), np.float32)
-    for own in parts.slices:
-        np.matmul(gmm.coefficients, expanded[own].T, out=joint[:, own])
+    joint = products(parts.split(expanded), gmm.coefficients.T.copy()).T.copy()
     if settings.normalize:
         joint *= 1 / settings.temperature
     shares, width = softmax(joint)[0], len(gmm.centre)
@@ -109,8 +107,9 @@ def fisher_vectors(
 def root_normalise(vectors: Floats) -> Floats:
     """(N, D) -> (N, D): the signed square root, scaled to unit length."""
     roots = np.abs(vectors)
-    roots *= 1 / np.maximum(roots.sum(axis=1, keepdims=True), 1e-30)
-    return np.copysign(np.sqrt(roots, out=roots), vectors, out=roots)
+    roots *= roots.sum(axis=1, keepdims=True)
+    roots += 1e-36
+    return np.divide(vectors, np.sqrt(roots, out=roots), out=roots)
 
 
 @lru_cache(maxsize=1024)

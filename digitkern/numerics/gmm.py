@@ -10,7 +10,7 @@ import numpy as np
 
 from digitkern.base.arrays import Floats
 
-_BLOCK = 2048
+_BLOCK = 384  # frames; BLAS multiplies so few without first copying them
 _LOG_NEGLIGIBLE = -40.0  # smaller posteriors would become denormals, which are slow to multiply
 _LEAST_COUNT = 1e-3
 

@@ -16,6 +16,7 @@ from digitkern.numerics.svm import Machine
 
 _MOST_STORED = 16_000  # vectors, whose matrix takes 1 GB
 _FEW = 16  # problems, and vectors, in a small product
+_PARTS = 4  # of a sum over the vectors; not the jobs, on which no rounding may depend
 _TYPICAL_SET = 600  # a problem's rounds cost at least as much as the kernel of this many vectors
 
 
@@ -56,8 +57,10 @@ class KernelMatrix:
             dense = coefficients[:, support].T.toarray(order="C")
             return Machine(self.kernel, take(self.rows, support), dense, bias)
         columns = coefficients.tocsc()
-        if isinstance(self.rows, np.ndarray):
-            return Machine.linear((columns @ self.rows).T, bias)
+        if isinstance(rows := self.rows, np.ndarray):
+            parts = list(blocks(0, len(rows), -(-len(rows) // _PARTS)))
+            sums = in_threads(lambda part: columns[:, part] @ rows[part], parts, self.jobs)
+            return Machine.linear(np.transpose(sum(sums)), bias)
         weights = np.zeros((len(bias), self.rows.shape[1]), np.float32)
         for block in blocks(0, len(support), 512):
             weights += columns[:, support[block]] @ take(self.rows, support[block])
