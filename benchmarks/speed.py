@@ -147,7 +147,7 @@ def kernels(work: Path, repeats: int) -> None:
     def features() -> list[np.ndarray]:
         batches = (sounds[at : at + 64] for at in range(0, len(sounds), 64))
         spectra = (power_spectra(batch, frontend.settings) for batch in batches)
-        return [each for batch in spectra for each in frontend.frames(batch, False)]
+        return [each for batch in spectra for each in frontend.source.frames(batch, False)]
 
     def reference() -> None:
         for sound in sounds:

@@ -28,8 +28,8 @@ def test_endpoints_and_frames(signals, settings):
     spectra = list(map(frontend.spectrum, signals))
     assert frontend.endpoints_of_each(spectra) == list(map(frontend.endpoints, spectra))
     for whole in (False, True):
-        for power, frames in zip(spectra, frontend.frames(spectra, whole), strict=True):
-            np.testing.assert_array_equal(frames, frontend.frames([power], whole)[0])
+        for power, frames in zip(spectra, frontend.source.frames(spectra, whole), strict=True):
+            np.testing.assert_array_equal(frames, frontend.source.frames([power], whole)[0])
 
 
 def test_fingerprints(signals):

@@ -27,7 +27,7 @@ def noisy_word(seed=0):
 
 def features(samples, **settings):
     frontend = FrontEnd.build(FeatureSettings(**settings))
-    return frontend.frames([frontend.spectrum(samples)], whole=False)[0]
+    return frontend.source.frames([frontend.spectrum(samples)], whole=False)[0]
 
 
 @pytest.mark.parametrize(
@@ -178,9 +178,8 @@ def test_steady_noise_holds_no_word(pole):
     assert DEFAULT.endpoints(DEFAULT.spectrum(noise.astype(np.float32))).contrast == 0
 
 
-@pytest.mark.parametrize("pooling", [None, DEFAULT.source.pooling], ids=["bins", "bands"])
-def test_perturbed_copies_are_seeded_finite_and_leave_the_source_alone(pooling):
-    perturber, power = Perturber(DEFAULT.settings, (), pooling), DEFAULT.spectrum(noisy_word())
+def test_perturbed_copies_are_seeded_finite_and_leave_the_source_alone():
+    perturber, power = Perturber(DEFAULT.settings), DEFAULT.spectrum(noisy_word())
     kept = power.copy()
     for frames in (1, 2, 4, len(power)):
         for seed in range(30):
@@ -191,32 +190,6 @@ def test_perturbed_copies_are_seeded_finite_and_leave_the_source_alone(pooling):
             assert len(one) and np.isfinite(one).all() and (one >= 0).all()
     assert len({len(perturber.word(power, np.random.default_rng(seed))) for seed in range(20)}) > 5
     np.testing.assert_array_equal(power, kept)
-
-
-@pytest.mark.parametrize("noises", [(), [DEFAULT.spectrum(noisy_word(1)[:1000])]])
-def test_a_copy_made_in_bands_is_close_to_the_bands_of_one_made_in_bins(noises):
-    pooling, power = DEFAULT.source.pooling, DEFAULT.spectrum(noisy_word())
-    in_bins, in_bands = (Perturber(DEFAULT.settings, noises, each) for each in (None, pooling))
-    gaps, changes = [], []
-    for seed in range(40):
-        fine, coarse = (p.string(power, np.random.default_rng(seed)) for p in (in_bins, in_bands))
-        gaps.append(10 * np.log10(coarse / (fine @ pooling))[:, 1:-1])
-        changes.append(10 * np.log10(coarse.mean(axis=0) / (power @ pooling).mean(axis=0)))
-    decibels = np.concatenate(gaps)
-    assert np.abs(decibels.mean(axis=0)).max() < 0.3
-    assert np.abs(decibels).mean() < 0.5
-    assert np.abs(changes).mean() > 3
-
-
-@pytest.mark.parametrize("edges", [{}, {"low_freq": 0, "high_freq": 0}, {"low_freq": 3000}])
-def test_any_filterbank_pools_all_the_power_and_gives_finite_copies(edges):
-    power = DEFAULT.spectrum(noisy_word())
-    for bands in range(3, 24 if edges.get("low_freq") else 64):
-        frontend = FrontEnd.build(FeatureSettings(num_mel_bins=bands, num_ceps=3, **edges))
-        pooling = frontend.source.pooling
-        np.testing.assert_allclose((power @ pooling).sum(axis=1), power.sum(axis=1), rtol=1e-4)
-        copy = Perturber(frontend.settings, (), pooling).word(power, np.random.default_rng(bands))
-        assert copy.shape[1] == bands + 2 and np.isfinite(copy).all()
 
 
 def test_a_users_noise_gets_into_some_copies():

@@ -37,7 +37,7 @@ def test_made_up_sounds_are_spectra_that_the_front_end_takes(settings):
         assert power.dtype == np.float32 and power.shape[1] == settings.fft_size // 2 + 1
         assert 3 <= len(power) < 5 / settings.shift_seconds
         assert power.min() >= 0 and power.max() > 0
-        assert np.isfinite(frontend.frames([power], whole=False)[0]).all()
+        assert np.isfinite(frontend.source.frames([power], whole=False)[0]).all()
 
 
 def test_made_up_sounds_depend_on_the_seed_alone():

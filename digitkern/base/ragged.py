@@ -61,8 +61,3 @@ class Ragged:
 def products(sequences: Sequence[Floats], matrix: Floats) -> Floats:
     """Each sequence times the matrix, end to end."""
     return np.concatenate([sequence.dot(matrix) for sequence in sequences])
-
-
-def row_sums(rows: Floats) -> Floats:
-    """(T, D) -> (T,). For short rows this takes a third of the time of `sum`."""
-    return np.asarray(np.einsum("td->t", rows))

@@ -12,7 +12,7 @@ import numpy as np
 
 from digitkern.base.arrays import Floats, Ints
 from digitkern.base.errors import SettingError
-from digitkern.base.ragged import Ragged, products, row_sums
+from digitkern.base.ragged import Ragged, products
 from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import lpc
 from digitkern.frontend.thresholds import power_ratio
@@ -38,38 +38,28 @@ class Cepstra:
         static = settings.lpc_order if settings.feature_type == "lpc" else settings.num_ceps
         return static * (settings.delta_order + 1)
 
-    @cached_property
-    def pooling(self) -> Floats | None:
-        """(B, M + 2): the mel filters, between two bands for the power below and above them."""
-        if self.settings.feature_type != "mfcc":
-            return None
-        filters = self.arrays["filterbank"]
-        rest = np.maximum(1e-6, 1 - filters.sum(axis=1))  # so that neither band is empty
-        below = np.arange(len(filters)) < filters[:, filters.shape[1] // 2].argmax()
-        return np.column_stack([rest * below, filters, rest * ~below])
-
     def frames(self, spectra: Sequence[Floats], whole: bool) -> list[Floats]:
         """Levels count from each recording's loudest frame, so gain has no effect."""
         if not spectra:
             return []
-        settings, parts, power = self.settings, Ragged(spectra), np.concatenate(spectra)
+        settings, parts = self.settings, Ragged(spectra)
         floor = power_ratio(-(settings.string_range if whole else settings.dynamic_range))
         if settings.feature_type == "mfcc":
-            bands = power[:, 1:-1].copy()
-            peaks = np.maximum(parts.max(row_sums(bands)) / bands.shape[1], _TINY)
+            bands = products(spectra, self.arrays["filterbank"])
+            peaks = np.maximum(parts.max(bands.sum(axis=1)) / bands.shape[1], _TINY)
             bands *= parts.spread(1 / peaks)[:, None]
             bands += floor
             static = products(parts.split(np.log(bands, out=bands)), self.arrays["dct"])
         else:
-            static = np.concatenate([self._predictor_features(each, floor) for each in spectra])
+            static = np.concatenate([self._predictor_features(power, floor) for power in spectra])
         if settings.feature_type != "lpc":
             static *= self._lifter
             if settings.use_energy:
-                energy = row_sums(power)
+                energy = _energies(spectra)
                 energy /= parts.spread(np.maximum(parts.max(energy), _TINY))
                 static[:, 0] = np.log(energy + floor)
         if share := settings.string_mean_norm if whole else settings.mean_norm:
-            speech = _louder_half(power, parts) if whole else np.ones(parts.total, np.float32)
+            speech = _louder_half(spectra, parts) if whole else np.ones(parts.total, np.float32)
             weights = speech * parts.spread(share / parts.sum(speech))
             static -= parts.spread(parts.sum(static * weights[:, None]))
         orders, neighbours = [static], parts.neighbours(settings.delta_window)
@@ -93,9 +83,13 @@ class Cepstra:
         return (1 + size / 2 * ripple).astype(np.float32)
 
 
-def _louder_half(power: Floats, parts: Ragged) -> Floats:
+def _energies(spectra: Sequence[Floats]) -> Floats:
+    return np.concatenate([power.sum(axis=1) for power in spectra])
+
+
+def _louder_half(spectra: Sequence[Floats], parts: Ragged) -> Floats:
     """(T,): 1 in the upper half of each recording's range of levels, its speech; else 0."""
-    levels = np.log(row_sums(power) + _TINY)
+    levels = np.log(_energies(spectra) + _TINY)
     highest, lowest = parts.max(levels), -parts.max(-levels)
     middle = (highest + np.maximum(lowest, highest - 10)) / 2
     return np.asarray(levels >= parts.spread(middle), np.float32)

@@ -15,7 +15,6 @@ _CONTEXT = 5  # frames of silence on each side of an endpointed word, to which t
 
 class EncoderFrames:
     stride = whisper.STRIDE
-    pooling = None  # its bands are so narrow that noise must be mixed in bin by bin
 
     def __init__(self, settings: FeatureSettings, arrays: Mapping[str, Floats]) -> None:
         self._encoder = whisper.Encoder({k: a for k, a in arrays.items() if k != "filterbank"})

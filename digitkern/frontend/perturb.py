@@ -1,9 +1,7 @@
 """Perturbed copies of speech: other speakers, speeds, microphones, rooms and backgrounds.
 
-Everything happens on the power spectrum, which costs a fraction of filtering the samples and
-transforming them again. If only a few sums of its bins will be used, it happens on those.
-
-Shapes: T frames. Speech comes in with all its bins, and its copy goes out in B bands.
+Everything happens on the power spectrum, (T, B), which costs a fraction of filtering the samples
+and transforming them again.
 """
 
 import math
@@ -14,13 +12,12 @@ import numpy as np
 
 from digitkern.base.arrays import Bools, Floats, Ints
 from digitkern.base.settings import FeatureSettings
-from digitkern.frontend.spectrum import emphasis_gain, pooled, power_spectrum
+from digitkern.frontend.spectrum import emphasis_gain, power_spectrum
 
 _CROP = 0.15  # of the word, at each end
 _SPEED = 0.2  # log of the ratio of durations
-_WOBBLE = math.exp(0.5)  # the most by which the speed within a word is multiplied or divided
+_WOBBLE = 0.5  # log of the ratio of speeds within the word
 _WARP = 0.12  # of the frequency axis, as from a longer or shorter vocal tract
-_WARP_STEP = 0.01  # to which it is rounded, if the bins are pooled
 _ROOM_CHANCE = 0.25
 _DECAY_SECONDS = (0.15, 0.7)
 _ECHO_DB = (-12, 0)
@@ -37,17 +34,9 @@ _TEXTURE_FRAMES = 4096
 
 
 class Perturber:
-    def __init__(
-        self,
-        settings: FeatureSettings,
-        noises: Sequence[Floats] = (),
-        pooling: Floats | None = None,
-    ) -> None:
-        """`noises` are spectra of the user's own backgrounds, mixed in as often as made-up ones.
-        Without a frame source's `pooling`, each bin is a band."""
-        self._settings, self._shift, self._pooling = settings, settings.shift_seconds, pooling
-        self._noises = [pooled(noise, pooling) for noise in noises]
-        self._warps: dict[int, Floats] = {}
+    def __init__(self, settings: FeatureSettings, noises: Sequence[Floats] = ()) -> None:
+        """`noises` are spectra of the user's own backgrounds, mixed in as often as made-up ones."""
+        self._settings, self._shift, self._noises = settings, settings.shift_seconds, noises
         # A word that comes with its surroundings keeps them, and can be told in more noise.
         context = settings.word_context / 1000
         self._crop, self._snr = (0.0, _CONTEXT_SNR_DB) if context else (_CROP, _SNR_DB)
@@ -55,27 +44,26 @@ class Perturber:
         # An encoder knows words at any speed, and in quiet. It needs to be shown only noise.
         self._pretrained = bool(settings.encoder)
         self._bins = np.arange(settings.fft_size // 2 + 1, dtype=np.float32)
-        frequencies, sizes = self._bins / self._bins[-1], pooled(np.ones_like(self._bins), pooling)
-        centres = pooled(frequencies, pooling) / sizes
-        self._slope = centres + 0.03
+        self._frequencies = self._bins / self._bins[-1]
         orders = np.arange(1, 5, dtype=np.float32)[:, None]
-        self._ripples = np.cos(np.pi * orders * centres**0.6)  # smooth shapes, (4, B)
-        self._channel, self._tints = self._ripples / orders**0.7, 0.7 * self._ripples
-        hertz = centres * settings.sample_frequency / 2
-        self._mel_density = sizes * (hertz > 100) / (hertz + 700)
+        self._ripples = np.cos(np.pi * orders * self._frequencies**0.6)  # smooth shapes, (4, B)
+        self._channel = self._ripples / orders**0.7
+        self._swells = np.vstack([np.ones_like(self._bins), self._ripples[:3]])
+        hertz = self._frequencies * settings.sample_frequency / 2
+        self._mel_density = (hertz > 100) / (hertz + 700)
         self._mel_density /= self._mel_density.sum()
         # Sums a spectrum to the power before pre-emphasis, rumble apart.
-        self._audible = sizes * (hertz > 80) / pooled(emphasis_gain(settings), pooling)
+        self._audible = (hertz > 80) / emphasis_gain(settings)
 
     def word(self, power: Floats, rng: np.random.Generator) -> Floats:
         """A copy of an endpointed word, itself cut as endpointing would cut it."""
         power = self._other_voice(power if self._pretrained else self._retimed(power, rng), rng)
-        level = float(power.dot(self._audible).sum()) / len(power)
+        level = float((power @ self._audible).sum()) / len(power)
         if rng.random() < _ROOM_CHANCE:
             power = self._reverberate(power, rng)
         if self._pretrained or rng.random() < _NOISE_CHANCE:
             return self._in_noise(power, level * 10 ** (-_uniform(rng, *self._snr) / 10), rng)
-        return power[_span(power.dot(self._audible) > _FAINT * level)]
+        return power[_span(power @ self._audible > _FAINT * level)]
 
     def string(self, power: Floats, rng: np.random.Generator, key: Sequence[int] = ()) -> Floats:
         """A copy of a whole utterance, with nothing cut away. With the `key`, `retiming` tells
@@ -98,30 +86,17 @@ class Perturber:
         first, cut = (
             int(max(0, _uniform(rng, -self._crop, self._crop)) * len(word)) for _ in range(2)
         )
-        word = word[first : len(word) - cut]
-        return word.take(_wobbling(len(word), _other_length(len(word), rng), 1, rng), axis=0)
+        frames = len(word) - first - cut
+        return word.take(first + _wobbling(frames, _other_length(frames, rng), 1, rng), axis=0)
 
     def _other_voice(self, power: Floats, rng: np.random.Generator) -> Floats:
         """As from another vocal tract, through another microphone."""
-        warp = _uniform(rng, -_WARP, _WARP)
-        gains = np.exp(rng.standard_normal(4, np.float32).dot(self._channel))
-        if self._pooling is None:
-            voice = self._warped(power, warp)
-        else:  # warping is linear, so one matrix both warps and pools
-            if (step := round(warp / _WARP_STEP)) not in self._warps:
-                each_bin = np.eye(len(self._bins), dtype=np.float32)
-                self._warps[step] = self._warped(each_bin, step * _WARP_STEP) @ self._pooling
-            voice = power.dot(self._warps[step])
-        voice *= gains
-        return voice
-
-    def _warped(self, power: Floats, warp: float) -> Floats:
-        """(T, bins) -> (T, bins), with every frequency higher by the share `warp`."""
-        places = np.minimum(self._bins / (1 + warp), self._bins[-1])
+        places = np.minimum(self._bins / (1 + _uniform(rng, -_WARP, _WARP)), self._bins[-1])
         below = np.minimum(places.astype(np.intp), len(places) - 2)
-        shares = places - self._bins[below]
+        gains = np.exp(rng.standard_normal(4, np.float32).dot(self._channel))
+        shares = (places - self._bins[below]) * gains
         lower = power.take(below, axis=1, mode="clip")
-        lower *= 1 - shares
+        lower *= gains - shares
         lower += power.take(below + 1, axis=1, mode="clip") * shares
         return np.asarray(lower)
 
@@ -129,10 +104,10 @@ class Perturber:
         """Cut as by endpointing: to what the noise leaves audible, with ragged margins."""
         margin = round(self._margins[1] / self._shift)
         noise = self._noise(len(power) + 2 * margin, rng)
-        total = np.einsum("tb->b", noise) + 1e-20
-        gain = noise_level / float(total.dot(self._audible))
-        word = _span(power.dot(self._mel_density / total) > _LEAST_SNR * gain)
-        noise *= gain * len(noise)
+        colour = noise.sum(axis=0) / len(noise) + 1e-20
+        gain = noise_level / float(colour @ self._audible)
+        word = _span(power @ (self._mel_density / colour) > _LEAST_SNR * gain)
+        noise *= gain
         noise[margin:-margin] = self._mixed(power, noise[margin:-margin], rng)
         before, after = (
             min(margin, int((self._margins[0] + rng.exponential(_SLACK)) / self._shift))
@@ -172,8 +147,8 @@ class Perturber:
         """A stretch of a recorded noise, or of a made-up one in a random colour."""
         if self._noises and rng.random() < 0.5:
             return _stretch(self._noises[int(rng.integers(len(self._noises)))], count, rng)
-        colour = np.exp(rng.standard_normal(4, np.float32).dot(self._tints))
-        colour *= self._slope ** -_uniform(rng, 0, 2)
+        colour = np.exp(0.7 * rng.standard_normal(4, np.float32) @ self._ripples)
+        colour *= (self._frequencies + 0.03) ** -_uniform(rng, 0, 2)
         return np.asarray(_stretch(self._texture, count, rng) * colour)
 
     @cached_property
@@ -182,13 +157,12 @@ class Perturber:
         rng, times = np.random.default_rng(0), np.arange(_TEXTURE_FRAMES)[:, None] * self._shift
         speeds = 21.5 + 18.5 * np.sin(times * rng.uniform(0.3, 1, 4) + rng.uniform(0, 2 * np.pi, 4))
         drift = np.abs(np.sin(0.45 * times)) * np.sin(speeds.cumsum(axis=0) * self._shift)
-        shapes = np.vstack([np.ones_like(self._slope), self._ripples[:3]])
-        swells = np.exp(drift.astype(np.float32) @ shapes)
+        swells = np.exp(drift.astype(np.float32) @ self._swells)
         if self._pretrained:
             return np.asarray(swells * power_spectrum(self._white(len(times), rng), self._settings))
         # Cepstra fit strangers a little better after this than after real noise.
-        white = rng.standard_exponential((len(times), len(self._bins)), np.float32)
-        return np.asarray(swells * pooled(white * emphasis_gain(self._settings), self._pooling))
+        swells *= rng.standard_exponential(swells.shape, np.float32)
+        return np.asarray(swells * emphasis_gain(self._settings))
 
     @cached_property
     def _interference(self) -> Floats:
@@ -230,9 +204,7 @@ def retiming(frames: int, count: int, seconds: float, key: Sequence[int]) -> Int
 
 def _wobbling(frames: int, count: int, words: float, rng: np.random.Generator) -> Ints:
     """(count,): a way through the frames, whose speed swings in each of about this many words."""
-    step, phase = words * _uniform(rng, 3, 10) / count, _uniform(rng, 0, 2 * np.pi)
-    phases = np.arange(phase, phase + (count - 0.5) * step, step)
-    times = np.add.accumulate(_WOBBLE ** np.sin(phases))
-    first, last = times.item(0), times.item(-1)
-    scale = (frames - 1) / (last - first)
-    return np.asarray(times * scale + (0.5 - first * scale), np.intp)
+    phases = np.arange(count) * (words * _uniform(rng, 3, 10) / count) + _uniform(rng, 0, 2 * np.pi)
+    times = np.exp(_WOBBLE * np.sin(phases)).cumsum()
+    times = (times - times[0]) * ((frames - 1) / (times[-1] - times[0]))
+    return np.asarray((times + 0.5).astype(np.intp))

@@ -10,7 +10,7 @@ from digitkern.base.settings import FeatureSettings
 from digitkern.frontend import cepstra
 from digitkern.frontend.activity import ActivityDetector
 from digitkern.frontend.endpoint import Endpoints, find_endpoints
-from digitkern.frontend.spectrum import pooled, power_spectrum
+from digitkern.frontend.spectrum import power_spectrum
 from digitkern.frontend.thresholds import FOR_ENCODER, Thresholds
 
 
@@ -29,12 +29,8 @@ class FrameSource(Protocol):
     def weights_id(self) -> str:
         """Names any pretrained weights."""
 
-    @property
-    def pooling(self) -> Floats | None:
-        """(bins, bands), if it needs only these sums of a spectrum. Else each bin is a band."""
-
     def frames(self, spectra: Sequence[Floats], whole: bool) -> list[Floats]:
-        """Each (T, bands) -> (T / stride, width). `whole` utterances have their silences still."""
+        """Each (T, bins) -> (T / stride, width). `whole` utterances have their silences still."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +69,6 @@ class FrontEnd:
     def spectrum(self, samples: Floats) -> Floats:
         """(samples,) -> (T, bins)."""
         return power_spectrum(samples, self.settings)
-
-    def frames(self, spectra: Sequence[Floats], whole: bool) -> list[Floats]:
-        """Each (T, bins) -> the source's frames."""
-        return self.source.frames([pooled(power, self.source.pooling) for power in spectra], whole)
 
     def endpoints(self, power: Floats) -> Endpoints:
         return self.endpoints_of_each([power])[0]

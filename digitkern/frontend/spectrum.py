@@ -57,11 +57,6 @@ def power_blocks(blocks: Iterable[Floats], settings: FeatureSettings) -> Iterato
     yield power_spectrum(held, settings)
 
 
-def pooled(power: Floats, pooling: Floats | None) -> Floats:
-    """(..., bins) -> (..., bands), by a frame source's `pooling`."""
-    return power if pooling is None else power.dot(pooling)
-
-
 @cache
 def _window(name: str, length: int, size: int) -> Floats:
     window = {

@@ -133,7 +133,7 @@ class Decoder:
                 if isinstance(each, Failure):
                     raise BadRecording(f"{each.item.id}: {each.error}")
                 spectra.append(each.kept)
-            return embedding(frontend.frames(spectra, whole=False))
+            return embedding(frontend.source.frames(spectra, whole=False))
 
         def work(piece: Sequence[Opener]) -> Floats:
             batches = analyse_in_batches(self._clips(piece), frontend, whole=False)

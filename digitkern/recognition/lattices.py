@@ -60,7 +60,7 @@ class Lattices:
 
     def _of_analysed(self, read: Sequence[Analysed | Failure]) -> Iterator[Lattice | Failure]:
         good = [each for each in read if isinstance(each, Analysed)]
-        frames = self.model.frontend.frames([each.kept for each in good], whole=False)
+        frames = self.model.frontend.source.frames([each.kept for each in good], whole=False)
         words = iter(
             self._words(
                 [each.item for each in good], self.model.scorer(frames, whole_spans(frames))

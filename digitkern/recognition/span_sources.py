@@ -83,7 +83,7 @@ class PauseSpans:
             around += [pauses.surroundings(power, pieces, each, frontend) for each in found[-1]]
         words = pauses.endpoints(around, frontend)
         edges = np.array([edge for edge, _ in words], int).reshape(-1, 2)
-        frames = frontend.frames([kept for _, kept in words], whole=False)
+        frames = frontend.source.frames([kept for _, kept in words], whole=False)
         times = edges * frontend.settings.shift_seconds
         return [
             self._joined(each, times[own], frames[own])
@@ -129,7 +129,7 @@ class HmmSpans:
         return self.hmm.settings.pair_scale * self.hmm.pairs[np.ix_(self._numbers, self._numbers)]
 
     def candidates(self, windows: Sequence[Floats]) -> list[Candidates]:
-        return self.of_frames(self.model.frontend.frames(windows, whole=True))
+        return self.of_frames(self.model.frontend.source.frames(windows, whole=True))
 
     def of_frames(self, utterances: Sequence[Floats]) -> list[Candidates]:
         own, proposals = self._numbers, hmm_spans.propose(self.hmm, utterances)

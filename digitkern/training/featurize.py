@@ -20,7 +20,6 @@ from digitkern.data.chain import Chain
 from digitkern.data.index import Index, Item
 from digitkern.frontend.perturb import Perturber
 from digitkern.frontend.pipeline import FrontEnd
-from digitkern.frontend.spectrum import pooled
 from digitkern.frontend.splice import splice
 from digitkern.recognition.inputs import (
     Analysed,
@@ -56,7 +55,7 @@ class Featurizer:
 
     @cached_property
     def _perturber(self) -> Perturber:
-        return Perturber(self.frontend.settings, self.noises, self.frontend.source.pooling)
+        return Perturber(self.frontend.settings, self.noises)
 
     @property
     def _chain(self) -> Chain:
@@ -99,9 +98,9 @@ class Featurizer:
         return Batch.of(items, frames), bad
 
     def _versions(self, recording: Analysed, seed: int) -> Iterator[tuple[Item, Floats]]:
-        """Its pooled spectra, then its copies'. Those depend on its sound, not its name."""
+        """Its spectra, then its copies'. Those depend on its sound, not its name."""
         item, power = recording.item, recording.kept
-        yield item, pooled(power, self.frontend.source.pooling)
+        yield item, power
         rng = np.random.default_rng([seed, item.digest])
         for copy in range(1, self.copies + 1):
             yield (

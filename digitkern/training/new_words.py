@@ -74,15 +74,15 @@ class _Examples:
 
     @cached_property
     def hmm(self) -> AcousticModel:
-        old, frontend = self.model.chain.need_hmm(), self.model.frontend
+        old, source = self.model.chain.need_hmm(), self.model.frontend.source
         # The HMMs may come from a larger corpus than the SVM.
         if not (lacking := [word for word in self.words if word not in old.labels]):
             return old
 
         def spoken(take: Analysed) -> Floats:
-            [frames] = frontend.frames([take.power], whole=True)
-            start = take.speech.start // frontend.source.stride
-            return frames[start : max(start + 1, take.speech.stop // frontend.source.stride)]
+            [frames] = source.frames([take.power], whole=True)
+            start = take.speech.start // source.stride
+            return frames[start : max(start + 1, take.speech.stop // source.stride)]
 
         model = new_word_hmms.with_words(old, {w: list(map(spoken, self._of(w))) for w in lacking})
         for _ in range(_HMM_PASSES):
@@ -96,17 +96,17 @@ class _Examples:
 
     def vectors(self, chain: Chain) -> tuple[Floats, np.ndarray]:
         """(N, D), made as the model's own training vectors were, and each one's label."""
-        embedding, frontend = self.model.svm("enrol").embedding, self.model.frontend
+        embedding, source = self.model.svm("enrol").embedding, self.model.frontend.source
         fluent, perturb = self.model.fluent, self._perturber.word
         parts, labels = [], []
         for word in self.words:
             backwards = [take.kept[::-1].copy() for take in self._of(word, _BACKWARDS)]
             parts.append(
-                embedding(frontend.frames([perturb(p, self.rng) for p in backwards], fluent))
+                embedding(source.frames([perturb(p, self.rng) for p in backwards], fluent))
             )
             labels += [NO_WORD] * len(backwards)
         if fluent:
-            frames = frontend.frames([take.power for take in self.takes], whole=True)
+            frames = source.frames([take.power for take in self.takes], whole=True)
             real = [_String(x, [t.item.label]) for x, t in zip(frames, self.takes, strict=True)]
             strings, _, spans = self._aligned(chain.need_hmm(), real + self._strings)
             parts.append(embedding([string.frames for string in strings], spans))
@@ -114,7 +114,7 @@ class _Examples:
         else:
             copied = [take for word in self.words for take in self._of(word, _COPIES)]
             spectra = [t.kept for t in self.takes] + [perturb(t.kept, self.rng) for t in copied]
-            parts.append(embedding(frontend.frames(spectra, whole=False)))
+            parts.append(embedding(source.frames(spectra, whole=False)))
             labels += [take.item.label for take in (*self.takes, *copied)]
         return np.concatenate(parts), np.array(labels)
 
@@ -139,7 +139,7 @@ class _Examples:
                 power = splice(speech, frontend.settings.shift_seconds, rng)
                 spectra.append(self._perturber.string(power, rng))
                 texts.append([take.item.label for take in said])
-        return list(map(_String, frontend.frames(spectra, whole=True), texts))
+        return list(map(_String, frontend.source.frames(spectra, whole=True), texts))
 
     @staticmethod
     def _aligned(

@@ -48,4 +48,4 @@ def _frames(frontend: FrontEnd, count: int, whole: bool, run: Run) -> Iterator[l
     if not frontend.settings.encoder:  # then the work is less than that of forking
         run = dataclasses.replace(run, jobs=1)
     pieces = [spectra[first : first + _PIECE] for first in range(0, count, _PIECE)]
-    yield from run.map("sounds", partial(frontend.frames, whole=whole), pieces, len)
+    yield from run.map("sounds", partial(frontend.source.frames, whole=whole), pieces, len)

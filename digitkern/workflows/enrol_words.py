@@ -123,7 +123,7 @@ def _check_new(model: Model, words: Sequence[str], takes: Sequence[Analysed]) ->
 def _heard_as(model: Model, word: str, takes: Sequence[Analysed]) -> str:
     """The known word that all the takes of `word` pass for, if there is one."""
     scorer, own = model.svm("enrol"), [take.kept for take in takes if take.item.label == word]
-    frames = model.frontend.frames(own, model.fluent)
+    frames = model.frontend.source.frames(own, model.fluent)
     scores = scorer.of_vectors(scorer.embedding(frames)).words
     best, known = scores.argmax(axis=1), scorer.calibration
     familiar = known and np.median(scores.max(axis=1)) >= known.threshold
