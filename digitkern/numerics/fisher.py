@@ -50,6 +50,7 @@ def statistics(
 ) -> tuple[Floats, Floats, Floats]:
     """`counts`, `first` and `second` of all the utterances' spans; `second` only if needed."""
     parts, expanded = Ragged(utterances), expand(np.concatenate(utterances), gmm.centre)
+    # (K, T). BLAS is quicker with frames as rows, and softmax with frames as columns.
     joint = products(parts.split(expanded), gmm.coefficients.T.copy()).T.copy()
     if settings.normalize:
         joint *= 1 / settings.temperature
@@ -108,7 +109,7 @@ def root_normalise(vectors: Floats) -> Floats:
     """(N, D) -> (N, D): the signed square root, scaled to unit length."""
     roots = np.abs(vectors)
     roots *= roots.sum(axis=1, keepdims=True)
-    roots += 1e-36
+    roots += 1e-36  # so that a zero stays zero
     return np.divide(vectors, np.sqrt(roots, out=roots), out=roots)
 
 
