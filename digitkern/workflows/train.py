@@ -41,9 +41,9 @@ from digitkern.workflows.sharding import share
 
 log = logging.getLogger(__name__)
 
-# Of the words and their copies to the spliced words. Between these, the HMMs take about as long as
-# the stages before the SVM.
-_OVERLAP_RATIOS = (4, 12)
+# Of the words and their copies to the spliced words. Below it, one core would still be at the HMMs
+# long after the other stages.
+_OVERLAP_RATIO = 4
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def train_with_splices(
 ) -> Model:
     """Isolated words whose audio is at hand gain HMMs, from made-up strings of just these words.
 
-    No other stage needs those, so they may train meanwhile on a core of their own.
+    No other stage needs those, so they may train meanwhile in a process of their own.
     """
     if not (featurizer and recipe.system.splice and not features.whole and len(features)):
         return train(features, recipe, run)
@@ -184,22 +184,20 @@ def train_with_splices(
         return train_hmm(dataclasses.replace(splices, name=features.name), recipe.hmm, own).hmm
 
     labels = len(set(features.index.labels.tolist()))
-    ratio = len(features) / (labels * spliced_takes(labels))
-    if ratio < _OVERLAP_RATIOS[0]:  # one core would still be at them long after the other stages
+    if len(features) < _OVERLAP_RATIO * labels * spliced_takes(labels):
         hmm = hmms(run)
         return _with_hmm(train(features, recipe, run), hmm)
     alone = dataclasses.replace(run, jobs=1)
-    others = dataclasses.replace(run, jobs=max(1, run.jobs - (ratio < _OVERLAP_RATIOS[1])))
     with in_background(partial(hmms, alone), run.forks > 1) as result:
-        return _with_hmm(train(features, recipe, run, others), result())
+        return _with_hmm(train(features, recipe, run), result())
 
 
 def _with_hmm(model: Model, hmm: AcousticModel | None) -> Model:
     return dataclasses.replace(model, chain=dataclasses.replace(model.chain, hmm=hmm))
 
 
-def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None) -> Model:
-    """The stages after featurize. The one that makes the vectors runs as `early` says, if given."""
+def train(features: Archive, recipe: Recipe, run: Run) -> Model:
+    """The stages after featurize."""
     if not len(features):
         raise UserError(f"{features.name} has no usable recordings")
     if features.whole and features.spans is None:
@@ -213,7 +211,7 @@ def train(features: Archive, recipe: Recipe, run: Run, early: Run | None = None)
     chain = chain.with_embedding(recipe.embed)
     few = len(features) * chain.width <= CACHED_VALUES  # the SVM would read so few back
     spool = partial(Spool, memory_bytes=4 * CACHED_VALUES if few else 0)
-    vectors = embed(features, chain, spool, early or run)
+    vectors = embed(features, chain, spool, run)
     # Late, so that scipy loads while another core is at work, and not for featurize.
     from digitkern.training.svm import train_svm
 
